@@ -1,0 +1,11 @@
+//! The seam between the safe layer and whatever answers its C calls.
+//!
+//! [`table`] declares each C function once. The [`Driver`] trait, the loaded function pointers,
+//! the ABI check and the simulator's C exports are all expansions of it.
+
+pub mod codes;
+mod interface;
+mod table;
+pub mod types;
+
+pub use interface::{Driver, Function, HostSlot, Library};

@@ -1,0 +1,175 @@
+//! The crate's error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::ErrorKind;
+use crate::driver::codes;
+
+/// The result of a call into this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What was attempted, what went wrong and, where it is known, what to do.
+///
+/// Branch on [`kind`](Self::kind). The text is for people and may change.
+#[derive(thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Report>);
+
+#[derive(Clone, Debug)]
+struct Report {
+    kind: ErrorKind,
+    function: Option<&'static str>,
+    code: Option<i32>,
+    detail: String,
+    vendor_message: Option<String>,
+    advice: Option<&'static str>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The C function that failed, if one did.
+    pub fn function(&self) -> Option<&'static str> {
+        self.0.function
+    }
+
+    /// The `aclError`, where the runtime reported one.
+    #[doc(alias = "aclError")]
+    pub fn code(&self) -> Option<i32> {
+        self.0.code
+    }
+
+    /// The name of [`code`](Self::code) in the vendor's headers, without `ACL_ERROR_`.
+    pub fn code_name(&self) -> Option<&'static str> {
+        self.0.code.and_then(codes::name)
+    }
+
+    /// The runtime's own text, copied on the failing thread straight after the call.
+    #[doc(alias = "aclGetRecentErrMsg")]
+    pub fn vendor_message(&self) -> Option<&str> {
+        self.0.vendor_message.as_deref()
+    }
+
+    /// What to do next, where that is known.
+    pub fn advice(&self) -> Option<&str> {
+        self.0.advice()
+    }
+
+    /// A failure that this crate found for itself.
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, detail: impl Into<String>) -> Self {
+        Self(Box::new(Report {
+            kind,
+            function: None,
+            code: None,
+            detail: detail.into(),
+            vendor_message: None,
+            advice: None,
+            source: None,
+        }))
+    }
+
+    /// A failed C call. `code` is `None` for a function that fails by returning null or zero.
+    pub(crate) fn of_call(
+        function: &'static str,
+        code: Option<i32>,
+        vendor_message: Option<String>,
+    ) -> Self {
+        let mut error = Self::new(code.map_or(ErrorKind::Other, ErrorKind::of_code), "");
+        error.0.function = Some(function);
+        error.0.code = code;
+        error.0.vendor_message = vendor_message;
+        if code == Some(codes::COMPILING_STUB_MODE) {
+            return error
+                .with_detail("a link stub is loaded in place of the runtime")
+                .with_advice("take `devlib` and `stub` directories off LD_LIBRARY_PATH");
+        }
+        error
+    }
+
+    /// A failure of the operating system. `attempt` reads like "cannot create a pipe".
+    pub(crate) fn io(attempt: impl fmt::Display, cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("{attempt}: {cause}")).with_source(cause)
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Adds to what the error says.
+    pub(crate) fn with_detail(mut self, detail: impl AsRef<str>) -> Self {
+        if !self.0.detail.is_empty() {
+            self.0.detail.push_str("; ");
+        }
+        self.0.detail.push_str(detail.as_ref());
+        self
+    }
+
+    pub(crate) fn with_advice(mut self, advice: &'static str) -> Self {
+        self.0.advice = Some(advice);
+        self
+    }
+
+    pub(crate) fn with_source(
+        mut self,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        self.0.source = Some(Arc::new(source));
+        self
+    }
+
+    /// A copy, for a fault that more than one caller must hear of.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+/// The same text as `Display`, since this is what `main` and `unwrap` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl Report {
+    fn advice(&self) -> Option<&'static str> {
+        self.advice.or(self.kind.advice())
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(function) = self.function {
+            write!(f, "{function} failed")?;
+            if let Some(code) = self.code {
+                write!(f, " with {code}")?;
+            }
+            if let Some(name) = self.code.and_then(codes::name) {
+                write!(f, " ({name})")?;
+            }
+            if !self.detail.is_empty() {
+                f.write_str(": ")?;
+            }
+        }
+        f.write_str(&self.detail)?;
+        if let Some(advice) = self.advice() {
+            write!(f, "; {advice}")?;
+        }
+        if let Some(message) = &self.vendor_message {
+            write!(f, "\nthe runtime says: {message}")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Report {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}

@@ -1,0 +1,13 @@
+//! The products, as type parameters that carry limits and capabilities.
+//!
+//! Name one in `init` and the compiler holds the program to it. [`AnyProduct`] takes any chip,
+//! known or not, and checks capabilities at run time.
+
+mod family;
+mod markers;
+
+pub use family::{Family, RunMode};
+pub use markers::{
+    AnyProduct, Ascend950, Atlas200, Atlas200iA2, AtlasA2, AtlasA3, AtlasInference, AtlasTraining,
+    FitsIn, Product, Streams, SupportsStreamAbort, SupportsStreamPriority, SupportsSubscription,
+};
