@@ -1,12 +1,14 @@
 //! Huawei Ascend's AscendCL, checked at compile time.
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+pub mod config;
 mod data_type;
 mod driver;
 mod error;
 pub mod product;
 mod sealed;
 
+pub use config::settings::Config;
 pub use data_type::{DataType, Element};
 pub use error::{Error, ErrorKind, Failed, Result};
 
