@@ -5,7 +5,9 @@
 
 pub mod codes;
 mod interface;
+mod loader;
 mod table;
 pub mod types;
 
 pub use interface::{Driver, Function, HostSlot, Library};
+pub(crate) use loader::{discover, load_from};

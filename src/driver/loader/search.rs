@@ -1,0 +1,172 @@
+//! Where to look for an installation, and what to say when none can be used.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Miss;
+use super::layout::{LAYOUTS, Layout};
+use super::loaded::Loaded;
+use super::object::Object;
+use crate::driver::{Driver, Function};
+use crate::{Error, ErrorKind, Result};
+
+/// Where the vendor's installers put a release, under `/usr/local` or the user's home.
+const ROOTS: [&str; 3] = [
+    "Ascend/cann",
+    "Ascend/ascend-toolkit/latest",
+    "Ascend/nnrt/latest",
+];
+
+/// Loads the installation that `ASCEND_HOME_PATH` names. Without that variable, takes the first
+/// that works of: one that the process has already loaded, the standard roots, `LD_LIBRARY_PATH`,
+/// and whatever else the system's loader finds.
+pub(crate) fn discover() -> Result<Arc<dyn Driver>> {
+    let mut search = Search::default();
+    if let Some(home) = path_variable("ASCEND_HOME_PATH") {
+        // The user chose a release, so no other will do.
+        return match search.directory(&home.join("lib64")) {
+            Some(loaded) => Ok(search.success(loaded)),
+            None => Err(search.failure_as(
+                ErrorKind::BrokenInstallation,
+                "ASCEND_HOME_PATH names no usable CANN installation",
+            )),
+        };
+    }
+    let loaded = search
+        .resident()
+        .or_else(|| {
+            usual_directories()
+                .iter()
+                .find_map(|dir| search.directory(dir))
+        })
+        .or_else(|| search.system());
+    search.finish(loaded)
+}
+
+/// Loads the libraries in `dir`, and looks nowhere else.
+pub(crate) fn load_from(dir: &Path) -> Result<Arc<dyn Driver>> {
+    let mut search = Search::default();
+    let loaded = search.directory(dir);
+    search.finish(loaded)
+}
+
+fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+/// `LD_LIBRARY_PATH` is walked here so that a stub on it is passed over and never loaded.
+fn usual_directories() -> Vec<PathBuf> {
+    let prefixes = [Some(PathBuf::from("/usr/local")), path_variable("HOME")];
+    let roots = prefixes.iter().flatten();
+    let roots = roots.flat_map(|prefix| ROOTS.map(|root| prefix.join(root).join("lib64")));
+    roots.chain(loader_path()).collect()
+}
+
+fn loader_path() -> Vec<PathBuf> {
+    let list = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    env::split_paths(&list)
+        .filter(|dir| !dir.as_os_str().is_empty())
+        .collect()
+}
+
+/// The places that have been tried in vain.
+#[derive(Default)]
+struct Search {
+    misses: Vec<Miss>,
+}
+
+impl Search {
+    fn directory(&mut self, dir: &Path) -> Option<Loaded> {
+        // The system's loader would remember a relative path, and match it after a `chdir`.
+        let absolute = std::path::absolute(dir);
+        let dir = self.note(absolute.map_err(|error| Miss::Absent(format!("{dir:?}: {error}"))))?;
+        let mut empty = true;
+        for layout in &LAYOUTS {
+            match layout.load(&dir) {
+                Ok(loaded) => return Some(loaded),
+                Err(Miss::Absent(_)) => {}
+                Err(miss) => {
+                    empty = false;
+                    self.misses.push(miss);
+                }
+            }
+        }
+        if empty {
+            let [split, single] = LAYOUTS.map(|layout| layout.runtime_file);
+            let text = format!("{}: no {split} or {single}", dir.display());
+            self.misses.push(Miss::Absent(text));
+        }
+        None
+    }
+
+    /// Another library's runtime must be joined, not doubled by a second release.
+    fn resident(&mut self) -> Option<Loaded> {
+        let mut layouts = LAYOUTS.iter();
+        layouts.find_map(|layout| self.beside(&Object::resident(layout.runtime_file)?, layout))
+    }
+
+    /// The program's run path, the loader's cache and the system's directories.
+    fn system(&mut self) -> Option<Loaded> {
+        LAYOUTS.iter().find_map(|layout| {
+            // The system's loader would stop at, and load, the file that was just refused.
+            if loader_path()
+                .iter()
+                .any(|dir| dir.join(layout.runtime_file).exists())
+            {
+                return None;
+            }
+            let object = self.note(Object::find(layout.runtime_file))?;
+            self.beside(&object, layout)
+        })
+    }
+
+    /// Loads from the directory where the system's loader found `object`.
+    fn beside(&mut self, object: &Object, layout: &Layout) -> Option<Loaded> {
+        let init = Function::aclInit.name();
+        let file = self.note(object.origin_of(init).ok_or_else(|| {
+            let name = layout.runtime_file;
+            Miss::Unusable(format!(
+                "the system's loader: {name} does not export {init}"
+            ))
+        }))?;
+        self.directory(file.parent()?)
+    }
+
+    fn note<T>(&mut self, attempt: Result<T, Miss>) -> Option<T> {
+        attempt.map_err(|miss| self.misses.push(miss)).ok()
+    }
+
+    fn finish(self, loaded: Option<Loaded>) -> Result<Arc<dyn Driver>> {
+        match loaded {
+            Some(loaded) => Ok(self.success(loaded)),
+            None if self.misses.iter().any(Miss::is_unusable) => Err(self.failure_as(
+                ErrorKind::BrokenInstallation,
+                "the CANN installation cannot be used",
+            )),
+            None => Err(self.failure_as(ErrorKind::NotInstalled, "CANN was not found")),
+        }
+    }
+
+    fn success(self, loaded: Loaded) -> Arc<dyn Driver> {
+        for miss in self.misses.iter().filter(|miss| miss.is_unusable()) {
+            log::warn!("passed over {}", miss.text());
+        }
+        Arc::new(loaded)
+    }
+
+    fn failure_as(self, kind: ErrorKind, summary: &str) -> Error {
+        let mut text = format!("{summary}. Tried:");
+        for miss in &self.misses {
+            text.push_str("\n  ");
+            text.push_str(miss.text());
+        }
+        Error::new(kind, text).with_advice(if self.misses.iter().any(Miss::is_unusable) {
+            "check that the NPU driver is installed, and source the installation's set_env.sh"
+        } else {
+            "install CANN and source its set_env.sh, or give `Acl::load_from` its lib64 directory"
+        })
+    }
+}
