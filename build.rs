@@ -10,6 +10,8 @@ const TIER_ENDS: [usize; 5] = [510, 511, 1022, 1983, 2047];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
+    // For the tests that run cargo or a C compiler themselves.
+    println!("cargo::rustc-env=BUILD_TARGET={}", env::var("TARGET")?);
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     write_stream_limits(&out)
 }
