@@ -1,4 +1,8 @@
-//! Writes the stream limits as trait impls.
+//! Writes the stream limits as trait impls and, for feature `verify-abi`, translates the headers.
+
+#[cfg(feature = "verify-abi")]
+#[path = "build/headers.rs"]
+mod headers;
 
 use std::error::Error;
 use std::fmt::Write as _;
@@ -13,6 +17,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     // For the tests that run cargo or a C compiler themselves.
     println!("cargo::rustc-env=BUILD_TARGET={}", env::var("TARGET")?);
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
+    #[cfg(feature = "verify-abi")]
+    if let Err(error) = headers::translate(&out) {
+        for line in error.to_string().lines() {
+            println!("cargo::error={line}");
+        }
+    }
     write_stream_limits(&out)
 }
 

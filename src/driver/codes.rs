@@ -1,4 +1,6 @@
 //! The vendor's error codes, without their `ACL_ERROR_` prefix.
+//!
+//! A code that means different things in different releases, such as 107045, is left without a name.
 
 use super::types::aclError;
 
@@ -14,6 +16,9 @@ macro_rules! codes {
             #[doc = concat!("`ACL_ERROR_", stringify!($name), "`.")]
             pub const $name: aclError = $value;
         )*
+
+        #[cfg(feature = "verify-abi")]
+        super::abi::same_values!($($name)*);
 
         /// The symbolic name of `code`.
         pub const fn name(code: aclError) -> Option<&'static str> {
@@ -116,7 +121,6 @@ codes! {
     RT_SYMBOL_NOT_FOUND = 107042,
     RT_INVALID_SYMBOL = 107043,
     RT_INVALID_DEVICE_FUNCTION = 107044,
-    RT_SUB_ACLGRAPH_IS_CAPTURING = 107045,
     GE_PARAM_INVALID = 145000,
     GE_EXEC_NOT_INIT = 145001,
     GE_EXEC_MODEL_PATH_INVALID = 145002,
@@ -174,7 +178,6 @@ codes! {
     RT_DEVICE_OOM = 207018,
     RT_FEATURE_NOT_SUPPORT_UPDATE_OP = 207019,
     RT_TIMEOUT = 207020,
-    RT_LINK_TYPE_NOT_SUPPORTED = 207021,
     GE_MEMORY_ALLOCATION = 245000,
     GE_MEMORY_OPERATE_FAILED = 245001,
     GE_DEVICE_MEMORY_OPERATE_FAILED = 245002,

@@ -3,6 +3,8 @@
 //! [`table`] declares each C function once. The [`Driver`] trait, the loaded function pointers,
 //! the ABI check and the simulator's C exports are all expansions of it.
 
+#[cfg(feature = "verify-abi")]
+mod abi;
 pub mod codes;
 mod interface;
 mod loader;

@@ -50,6 +50,9 @@ pub const ACL_DYNAMIC_AIPP_NAME: &str = "ascend_dynamic_aipp_data";
 macro_rules! constants {
     ($($ty:ty { $($name:ident = $value:literal,)* })*) => {
         $($(pub const $name: $ty = $value;)*)*
+
+        #[cfg(feature = "verify-abi")]
+        super::abi::same_values!($($($name)*)*);
     };
 }
 

@@ -6,6 +6,7 @@
 mod layout;
 mod loaded;
 mod object;
+mod roots;
 mod search;
 
 pub(crate) use search::{discover, load_from};

@@ -4,26 +4,19 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Miss;
 use super::layout::{LAYOUTS, Layout};
 use super::loaded::Loaded;
 use super::object::Object;
+use super::{Miss, roots};
 use crate::driver::{Driver, Function};
 use crate::{Error, ErrorKind, Result};
-
-/// Where the vendor's installers put a release, under `/usr/local` or the user's home.
-const ROOTS: [&str; 3] = [
-    "Ascend/cann",
-    "Ascend/ascend-toolkit/latest",
-    "Ascend/nnrt/latest",
-];
 
 /// Loads the installation that `ASCEND_HOME_PATH` names. Without that variable, takes the first
 /// that works of: one that the process has already loaded, the standard roots, `LD_LIBRARY_PATH`,
 /// and whatever else the system's loader finds.
 pub(crate) fn discover() -> Result<Arc<dyn Driver>> {
     let mut search = Search::default();
-    if let Some(home) = path_variable("ASCEND_HOME_PATH") {
+    if let Some(home) = roots::path_variable(roots::HOME_VARIABLE) {
         // The user chose a release, so no other will do.
         return match search.directory(&home.join("lib64")) {
             Some(loaded) => Ok(search.success(loaded)),
@@ -51,17 +44,9 @@ pub(crate) fn load_from(dir: &Path) -> Result<Arc<dyn Driver>> {
     search.finish(loaded)
 }
 
-fn path_variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
-}
-
 /// `LD_LIBRARY_PATH` is walked here so that a stub on it is passed over and never loaded.
 fn usual_directories() -> Vec<PathBuf> {
-    let prefixes = [Some(PathBuf::from("/usr/local")), path_variable("HOME")];
-    let roots = prefixes.iter().flatten();
-    let roots = roots.flat_map(|prefix| ROOTS.map(|root| prefix.join(root).join("lib64")));
+    let roots = roots::standard().into_iter().map(|root| root.join("lib64"));
     roots.chain(loader_path()).collect()
 }
 

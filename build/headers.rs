@@ -1,0 +1,104 @@
+//! Translates the vendor's headers, for `src/driver/abi.rs` to compare with.
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::fmt::Write as _;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[path = "../src/driver/loader/roots.rs"]
+mod roots;
+
+const INCLUDE_VARIABLE: &str = "ASCEND_INCLUDE_DIR";
+
+/// The names that a header may lack. Any other missing name is a compile error.
+const OPTIONAL_NAMES: &str = include_str!("optional_names.txt");
+
+/// `driver::codes` drops this from each name, so the translation does too.
+const CODE_PREFIX: &str = "ACL_ERROR_";
+
+/// Writes `headers.rs`, and `if_declared.rs` with a macro that skips what the headers lack.
+pub fn translate(out: &Path) -> Result<(), Box<dyn Error>> {
+    let include = include_directory()?;
+    let declarations = declarations(&include)?;
+    let declared: HashSet<&str> = declarations
+        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .collect();
+    if !declared.contains("aclInit") {
+        return Err(format!("{}/acl/acl.h does not declare aclInit", include.display()).into());
+    }
+
+    let missing: Vec<&str> = OPTIONAL_NAMES
+        .lines()
+        .filter(|name| !name.is_empty() && !name.starts_with('#') && !declared.contains(name))
+        .collect();
+    if !missing.is_empty() {
+        let names = missing.join(" ");
+        println!("cargo::warning=not in these headers, so not checked: {names}");
+    }
+    let mut arms = String::new();
+    for name in missing {
+        writeln!(
+            arms,
+            "({}, $check:item) => {{}};",
+            name.replace(CODE_PREFIX, "")
+        )?;
+    }
+    fs::write(
+        out.join("if_declared.rs"),
+        format!(
+            "macro_rules! if_declared {{ {arms} ($name:ident, $check:item) => {{ $check }}; }}"
+        ),
+    )?;
+    Ok(fs::write(
+        out.join("headers.rs"),
+        declarations.replace(CODE_PREFIX, ""),
+    )?)
+}
+
+fn include_directory() -> Result<PathBuf, String> {
+    for variable in [INCLUDE_VARIABLE, roots::HOME_VARIABLE] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
+    let chosen = roots::path_variable(INCLUDE_VARIABLE)
+        .or_else(|| Some(roots::path_variable(roots::HOME_VARIABLE)?.join("include")));
+    let places = match chosen {
+        Some(directory) => vec![directory],
+        None => roots::standard()
+            .iter()
+            .map(|root| root.join("include"))
+            .collect(),
+    };
+    let found = places.iter().find(|dir| dir.join("acl/acl.h").is_file());
+    found.cloned().ok_or_else(|| {
+        let tried: Vec<_> = places.iter().map(|dir| dir.display().to_string()).collect();
+        format!(
+            "feature `verify-abi` needs the CANN headers, and acl/acl.h is not in {}\n\
+             set {INCLUDE_VARIABLE} to the directory that holds acl/, or build without the feature",
+            tried.join(", ")
+        )
+    })
+}
+
+/// Some releases' headers are valid only as C++.
+fn declarations(include: &Path) -> Result<String, Box<dyn Error>> {
+    let include = include.to_str().ok_or("the headers' path is not UTF-8")?;
+    let bindings = bindgen::builder()
+        .header_contents(
+            "acl.hpp",
+            "#include <acl/acl.h>\n#include <acl/acl_prof.h>\n",
+        )
+        .clang_args(["-xc++", "-I", include])
+        .allowlist_item("(acl|ACL_).*")
+        .prepend_enum_name(false)
+        .wrap_unsafe_ops(true)
+        .generate_cstr(true)
+        .generate_comments(false)
+        .layout_tests(false)
+        .parse_callbacks(Box::new(
+            bindgen::CargoCallbacks::new().rerun_on_header_files(false),
+        ))
+        .generate()
+        .map_err(|error| format!("cannot parse the headers in {include}: {error}"))?;
+    Ok(bindings.to_string())
+}
