@@ -1,22 +1,113 @@
 //! The checks that depend on the machine and the product.
 
+use std::ffi::CString;
+use std::{fs, io};
+
+use super::findings::Findings;
+use super::json::Field;
+use super::keywords::ExceptionDetail;
 use super::settings::Config;
-use crate::error::{Error, ErrorKind, Result};
+use super::{check, problem};
+use crate::error::Result;
 use crate::product::Family;
 
 impl Config {
-    /// Refuses what `aclInit` would refuse on this machine. `family` is `None` for an unknown chip.
-    pub(crate) fn check_machine(&self, _family: Option<Family>, device_count: u32) -> Result<()> {
-        let id = self
-            .root
-            .get("defaultDevice")
-            .and_then(|section| section["default_device"].as_str());
-        match id.and_then(|id| id.parse::<u32>().ok()) {
-            Some(id) if id >= device_count => Err(Error::new(
-                ErrorKind::InvalidConfig,
-                format!("defaultDevice.default_device: there is no device {id}"),
-            )),
-            _ => Ok(()),
+    /// Refuses what `aclInit` would refuse or silently ignore here, and logs the warnings.
+    ///
+    /// `family` is `None` for an unknown chip, whose limits are left to the runtime.
+    pub(crate) fn check_machine(&self, family: Option<Family>, device_count: u32) -> Result<()> {
+        for warning in self.warnings() {
+            log::warn!("acl.json: {warning}");
         }
+        let (root, mut findings) = (self.root(), Findings::default());
+        check_dump_directory(&root, &mut findings);
+        check_default_device(&root, device_count, &mut findings);
+        if let Some(family) = family {
+            check_stack_size(&root, family, &mut findings);
+            check_detailed_dump(&root, family, &mut findings);
+        }
+        if findings.has_errors() {
+            let headline = "the configuration does not suit this machine";
+            return Err(problem::into_error(headline, findings.into_problems(None)));
+        }
+        Ok(())
+    }
+}
+
+fn check_dump_directory(root: &Field<'_>, findings: &mut Findings) {
+    if let Some(path) = check::dump::local_directory(root)
+        && let Some(Err(cause)) = path.text().map(usable_directory)
+    {
+        let message = format!(
+            "cannot use {}: {cause}; expected an existing directory that is readable and writable",
+            path.value
+        );
+        findings.refuse(&path.place, message);
+    }
+}
+
+/// Asks what the runtime asks, and writes nothing.
+fn usable_directory(path: &str) -> io::Result<()> {
+    if !fs::metadata(path)?.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
+    }
+    let path = CString::new(path)?;
+    // SAFETY: `path` is NUL-terminated and outlives the call, which only reads it.
+    match unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK | libc::X_OK) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+fn check_default_device(root: &Field<'_>, count: u32, findings: &mut Findings) {
+    if let Some(id) = root
+        .get("defaultDevice")
+        .and_then(|section| section.get("default_device"))
+        && id.integer() >= Some(count.into())
+    {
+        let message = format!(
+            "found {}; expected an id below the device count, {count}",
+            id.value
+        );
+        findings.refuse(&id.place, message);
+    }
+}
+
+/// `aclInit` succeeds with too large a size, and kernels then run on the default stack.
+fn check_stack_size(root: &Field<'_>, family: Family, findings: &mut Findings) {
+    let kib: u64 = match family {
+        Family::Ascend950 => 128,
+        Family::AtlasA3 | Family::AtlasA2 => 192,
+        Family::Atlas200iA2 => 7680,
+        // These keep the default whatever is asked.
+        Family::AtlasInference | Family::AtlasTraining | Family::Atlas200 => 32,
+    };
+    let most = kib << 10;
+    if let Some(size) = root
+        .get("StackSize")
+        .and_then(|section| section.get("aicore_stack_size"))
+        && size.integer() > Some(most)
+    {
+        let message = format!(
+            "found {}; {family} allows at most {most} ({kib} KiB)",
+            size.value
+        );
+        findings.refuse(&size.place, message);
+    }
+}
+
+fn check_detailed_dump(root: &Field<'_>, family: Family, findings: &mut Findings) {
+    let detailed = ExceptionDetail::Detailed.word();
+    if let Some(scene) = root
+        .get("dump")
+        .and_then(|dump| dump.get_if("dump_scene", detailed))
+        && !matches!(family, Family::AtlasA2 | Family::AtlasA3)
+    {
+        let message = format!(
+            "found {detailed:?}, which needs AtlasA2 or AtlasA3; on {family} use {:?} or {:?}",
+            ExceptionDetail::Brief.word(),
+            ExceptionDetail::Normal.word()
+        );
+        findings.refuse(&scene.place, message);
     }
 }
