@@ -4,11 +4,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use ascend_typestate::Config;
 use ascend_typestate::config::{Problem, Severity};
+use ascend_typestate::{Config, ErrorKind};
 use serde_json::Value;
 
-use crate::support::{assert_fit_for_the_runtime, errors, value, with_severity};
+use crate::support::{assert_fit_for_the_runtime, value, with_severity};
 
 /// Whether `aclInit` could have returned `code` for this problem.
 fn explains(code: &str, problem: &Problem) -> bool {
@@ -46,7 +46,13 @@ fn every_file_is_judged_as_the_runtime_judged_it() {
                 }
                 with_severity(config.warnings(), Severity::Repaired)
             }
-            refused => errors(refused),
+            Err(error) => {
+                assert_eq!(error.kind(), ErrorKind::InvalidConfig, "{error}");
+                let all = Problem::all_in(&error);
+                [Severity::Error, Severity::Repaired]
+                    .map(|kind| with_severity(all, kind))
+                    .concat()
+            }
         };
         match causes.first() {
             Some(cause) => println!("{}: {cause}", cause.severity()),

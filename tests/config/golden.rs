@@ -3,12 +3,12 @@
 use ascend_typestate::config::*;
 use ascend_typestate::{Config, Result};
 
-use crate::support::read;
+use crate::support::{read, with_severity};
 
 #[track_caller]
 fn assert_golden(built: Result<Config>, stored: &str) {
     let read = read(stored);
-    assert_eq!(read.warnings(), []);
+    assert_eq!(with_severity(read.warnings(), Severity::Repaired), []);
     assert_eq!(read.to_json(), stored.trim_end());
     assert_eq!(built.unwrap(), read);
 }

@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 
 use crate::support::{assert_only, dump, read, value, with_severity};
 
-const CLEAN: &str = "{\n  \"note\": \"模型 🦀 // /* ,]\",\n  \"err_msg_mode\": \"1\"\n}\n";
+const CLEAN: &str = r#"{
+  "profiler": {"switch": "on", "output": "模型 🦀 // /* ,]"},
+  "err_msg_mode": "1"
+}
+"#;
 
 #[track_caller]
 fn assert_saved_as(bytes: impl AsRef<[u8]>, repair: &str) {
@@ -66,7 +70,6 @@ fn any_line_ending_is_read_and_counted_once() {
 
 #[test]
 fn a_blank_file_means_the_defaults() {
-    assert_eq!(read("").warnings(), []);
     for blank in ["", " \r\n\t", "\u{feff}", "// nothing yet\n"] {
         assert_eq!(read(blank), Config::default());
     }

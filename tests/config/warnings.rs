@@ -19,7 +19,6 @@ fn ordinary_files_pass_unchanged_and_in_silence() {
     let profiler = json!({"switch": "on"});
     for file in [
         json!({"dump": {}, "defaultDevice": {}, "profiler": {}}),
-        json!({"name": "mine", "remarks": {"dump_mode": 7}}),
         json!({"profiler": {"switch": "off", "instr_profiling_freq": 1}}),
         json!({"profiler": profiler, "dump": {"dump_scene": "lite_exception", "dump_path": ""}}),
         dump(json!({"dump_list": [{}], "dump_step": ""})),
@@ -47,7 +46,17 @@ fn a_key_one_typo_from_a_known_one_is_kept_and_named() {
     assert_doubted(json!({"Dump": {}}), "Dump", &["`dump`"]);
     let file = dump(json!({"dump_list": [{"layers": ["a"]}]}));
     assert_doubted(file, "dump.dump_list[0].layers", &["`layer`"]);
-    assert_eq!(read(json!({"err_mgs_node": "1"})).warnings(), []);
+}
+
+#[test]
+fn any_other_unknown_key_is_kept_unchecked_and_without_a_guess() {
+    for key in ["err_mgs_node", "name", "remarks"] {
+        assert_doubted(
+            json!({ key: {"dump_mode": 7} }),
+            key,
+            &["ignores; it is kept"],
+        );
+    }
 }
 
 #[test]

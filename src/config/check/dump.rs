@@ -169,7 +169,7 @@ fn check_selection(dump: &Field<'_>, kind: Kind, findings: &mut Findings) {
     if kind == Kind::Watcher
         && let Some(mode) = dump
             .get("dump_mode")
-            .filter(|mode| mode.text() != Some("output"))
+            .filter(|mode| matches!(mode.text(), Some("input" | "all")))
     {
         let message = format!(
             "found {}; expected \"output\" in {}",

@@ -69,7 +69,8 @@ fn walk_members(
                 &place,
                 format_args!("unknown key, which the runtime refuses here; {hint}"),
             );
-        } else if let Some(hint) = spelling::hint(name, section) {
+        } else {
+            let hint = spelling::hint(name, section).unwrap_or_else(|| "it is kept".to_owned());
             findings.suspect(
                 &place,
                 format_args!("unknown key, which the runtime ignores; {hint}"),

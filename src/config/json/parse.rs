@@ -44,9 +44,7 @@ pub(in crate::config) fn parse(text: &str, findings: &mut Findings) -> Option<No
             Some(convert(value, offset, &Place::at(offset), findings))
         }
         Ok(None) => {
-            if !text.is_empty() {
-                findings.repaired(&Place::at(0), "read a blank file as the defaults");
-            }
+            findings.repaired(&Place::at(0), "read a blank file as the defaults");
             Some(Node::default())
         }
         Err(Fatal { offset, message }) => {
