@@ -89,7 +89,8 @@ fn trailing_commas_are_removed() {
     assert_saved_as(CLEAN.replace("\"1\"", "\"1\","), "trailing comma");
     let config = read("{\"a\": [1, /* last */ ]}");
     assert_eq!(value(&config), json!({"a": [1]}));
-    assert_eq!(config.warnings()[0].column(), Some(9));
+    let repairs = with_severity(config.warnings(), Severity::Repaired);
+    assert_eq!(repairs[0].column(), Some(9));
 }
 
 #[test]
