@@ -74,6 +74,13 @@ data_types! {
     Bool "bool" 1 ACL_BOOL;
 }
 
+impl DataType {
+    /// Whether elements of the type `given` can stand for this type's.
+    pub(crate) fn is_held_by(self, given: Self) -> bool {
+        self == given || (given == Self::U8 && matches!(self, Self::Bool | Self::Other(_)))
+    }
+}
+
 /// A Rust type that a tensor can hold.
 ///
 /// `half::f16` and `half::bf16` need the feature `half`. `u8` also stands for [`DataType::Bool`],

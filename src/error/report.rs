@@ -74,6 +74,11 @@ impl Error {
         }))
     }
 
+    #[cold]
+    pub(crate) fn invalid(detail: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, detail)
+    }
+
     /// A failed C call. `code` is `None` for a function that fails by returning null or zero.
     pub(crate) fn of_call(
         function: &'static str,

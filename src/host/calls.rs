@@ -1,0 +1,143 @@
+//! The one way to the driver, and the one place where a code becomes an error.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use super::ledger::Ledger;
+use super::{Birth, vendor_message};
+use crate::driver::{Driver, Function, codes};
+use crate::{Error, ErrorKind, Result};
+
+/// Calls a C function that returns an `aclError`, as in `call!(host, aclrtSetDevice(0))`.
+///
+/// The name is written once, so an error cannot blame the wrong function. It needs an `unsafe`
+/// block, like the call itself.
+macro_rules! call {
+    ($host:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $host.driver().and_then(|driver| {
+            $host.check($crate::driver::Function::$function, driver.$function($($argument),*))
+        })
+    };
+}
+pub(crate) use call;
+
+/// A pointer that only the runtime follows.
+pub struct Handle<T = c_void>(pub(crate) *mut T);
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> PartialEq for Handle<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+// SAFETY: the handle is only an address here. Each call that takes it argues its own safety.
+unsafe impl<T> Send for Handle<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Handle<T> {}
+
+/// One AscendCL runtime, real or simulated, and what this crate remembers about it.
+#[derive(Clone)]
+pub struct Host {
+    driver: Arc<dyn Driver>,
+    birth: Birth,
+    pub(crate) ledger: Arc<Ledger>,
+}
+
+impl Host {
+    pub(crate) fn new(driver: Arc<dyn Driver>) -> Self {
+        // A failure is remembered, and `init` and `adopt` report it.
+        let _ = Birth::watch();
+        let shared = driver.host_slot().get_or_init(|| Arc::new(Ledger::new()));
+        // Nothing else fills the slot, so the downcast holds.
+        let ledger: Arc<Ledger> = Arc::clone(shared)
+            .downcast()
+            .unwrap_or_else(|_| Arc::new(Ledger::new()));
+        Self {
+            birth: ledger.birth,
+            driver,
+            ledger,
+        }
+    }
+
+    /// The driver, unless this is a forked child.
+    #[inline]
+    pub(crate) fn driver(&self) -> Result<&dyn Driver> {
+        self.birth.check()?;
+        Ok(&*self.driver)
+    }
+
+    pub(crate) fn birth(&self) -> Birth {
+        self.birth
+    }
+
+    pub(crate) fn libraries(&self) -> &[std::path::PathBuf] {
+        self.driver.libraries()
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.ledger, &other.ledger)
+    }
+
+    pub(crate) fn has(&self, function: Function) -> bool {
+        self.driver.absence(function).is_none()
+    }
+
+    /// Fails unless the installation has `function`.
+    pub(crate) fn require(&self, function: Function) -> Result<()> {
+        match self.driver.absence(function) {
+            None => Ok(()),
+            Some(reason) => Err(Error::of_call(function.name(), None, None)
+                .with_kind(ErrorKind::Unsupported)
+                .with_detail(reason)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, function: Function, code: i32) -> Result<()> {
+        if code == codes::SUCCESS {
+            Ok(())
+        } else {
+            Err(self.failure(function, Some(code)))
+        }
+    }
+
+    /// Checks the result of a function that fails by returning null.
+    pub(crate) fn non_null<T>(&self, function: Function, pointer: *const T) -> Result<Handle<T>> {
+        if pointer.is_null() {
+            return Err(self
+                .failure(function, None)
+                .with_detail("it returned a null pointer"));
+        }
+        Ok(Handle(pointer.cast_mut()))
+    }
+
+    /// Reports a failure that cannot be returned. A forked child stays silent, since the logger's
+    /// lock may have been held across the fork.
+    #[cold]
+    pub(crate) fn log(&self, message: impl std::fmt::Display) {
+        if !self.birth.has_forked() {
+            log::error!("{message}");
+        }
+    }
+
+    /// The error for a call that has just failed on this thread.
+    #[cold]
+    pub(crate) fn failure(&self, function: Function, code: Option<i32>) -> Error {
+        if let Err(absent) = self.require(function) {
+            return absent;
+        }
+        Error::of_call(
+            function.name(),
+            code,
+            vendor_message::take(&*self.driver, self.ledger.id),
+        )
+    }
+}

@@ -1,0 +1,186 @@
+//! Children keep their parents alive, and teardown runs once, from the leaves up.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::Host;
+use crate::{Error, ErrorKind, Result};
+
+/// A borrow of a parent that lasts until the child is dropped.
+///
+/// A bare `PhantomData` ends at the child's last use, and teardown under an idle child would
+/// compile. The `Drop` impl makes the drop a use.
+#[derive(Default)]
+pub struct Borrow<'a>(PhantomData<&'a ()>);
+
+impl Drop for Borrow<'_> {
+    fn drop(&mut self) {}
+}
+
+/// Something that the runtime must be told to release. `Display` names it in errors and logs.
+pub trait Teardown: fmt::Display {
+    fn host(&self) -> &Host;
+
+    /// Releases it. Runs at most once, and never in a forked child.
+    fn tear_down(&mut self) -> Result<()>;
+
+    /// Runs when it could not be released: keeps all that it depends on alive for good.
+    fn leak(&mut self);
+}
+
+/// Tears its value down when dropped.
+pub struct Owned<T: Teardown> {
+    value: T,
+    released: bool,
+}
+
+impl<T: Teardown> Owned<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self {
+            value,
+            released: false,
+        }
+    }
+
+    /// Tears down now, and returns what `Drop` would log.
+    pub(crate) fn release(mut self) -> Result<()> {
+        self.run()
+    }
+
+    fn run(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.released, true) {
+            return Ok(());
+        }
+        let outcome = self
+            .host()
+            .birth()
+            .check()
+            .and_then(|()| self.value.tear_down());
+        outcome.map_err(|error| {
+            self.value.leak();
+            error.with_detail(format!(
+                "{} is leaked, with all that it depends on",
+                self.value
+            ))
+        })
+    }
+}
+
+impl<T: Teardown + Parent> Owned<T> {
+    /// The value, if no child holds it. Otherwise the last child tears it down.
+    pub(crate) fn unshare(this: Arc<Self>) -> Result<Self> {
+        this.host().birth().check()?;
+        Arc::try_unwrap(this).map_err(|shared| {
+            let detail = format!("{} is still used by {}", shared.value, shared.census());
+            Error::new(ErrorKind::StillInUse, detail)
+                .with_advice("it is torn down when the last of them is dropped")
+        })
+    }
+}
+
+impl<T: Teardown> Drop for Owned<T> {
+    fn drop(&mut self) {
+        if let Err(error) = self.run() {
+            self.host().log(error);
+        }
+    }
+}
+
+impl<T: Teardown> Deref for Owned<T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T: Teardown> DerefMut for Owned<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+}
+
+/// Something with children.
+pub trait Parent {
+    fn census(&self) -> &Census;
+}
+
+/// The sorts of child.
+#[derive(Clone, Copy)]
+pub enum Child {
+    Device,
+    SubscribeConfig,
+    Context,
+    Stream,
+    Buffer,
+    Event,
+    Model,
+}
+
+const CHILD_NAMES: [&str; 7] = [
+    "device token",
+    "subscribe config",
+    "context",
+    "stream",
+    "buffer",
+    "event",
+    "model",
+];
+
+/// How many children of each sort are alive, forgotten and leaked ones included.
+#[derive(Default)]
+pub struct Census([AtomicUsize; CHILD_NAMES.len()]);
+
+impl fmt::Display for Census {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = self.0.iter().map(|count| count.load(Relaxed));
+        let alive: Vec<String> = (counts.zip(CHILD_NAMES))
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, name)| format!("{count} {name}{}", if count == 1 { "" } else { "s" }))
+            .collect();
+        if alive.is_empty() {
+            return f.write_str("a handle that another thread is dropping");
+        }
+        f.write_str(&alive.join(", "))
+    }
+}
+
+/// A child's count on its parent. It outlasts the borrow, which `mem::forget` can end.
+pub struct Hold<T: Teardown + Parent> {
+    parent: Arc<Owned<T>>,
+    child: Child,
+}
+
+impl<T: Teardown + Parent> Hold<T> {
+    pub(crate) fn new(parent: &Arc<Owned<T>>, child: Child) -> Self {
+        parent.census().0[child as usize].fetch_add(1, Relaxed);
+        Self {
+            parent: Arc::clone(parent),
+            child,
+        }
+    }
+
+    pub(crate) fn shared(&self) -> &Arc<Owned<T>> {
+        &self.parent
+    }
+
+    /// Keeps the parent from ever being torn down.
+    pub(crate) fn leak(&self) {
+        std::mem::forget(Self::new(&self.parent, self.child));
+    }
+}
+
+impl<T: Teardown + Parent> Drop for Hold<T> {
+    fn drop(&mut self) {
+        self.parent.census().0[self.child as usize].fetch_sub(1, Relaxed);
+    }
+}
+
+impl<T: Teardown + Parent> Deref for Hold<T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        &self.parent
+    }
+}

@@ -1,0 +1,65 @@
+//! Sharing the runtime and its contexts with other code.
+
+use std::ffi::c_void;
+
+use super::context::ContextCore;
+use super::runtime::RuntimeCore;
+use super::state::{HasContext, HasDevice, Initialized, Uninitialized};
+use super::{Acl, Context, Runtime};
+use crate::host::Handle;
+use crate::product::Product;
+use crate::{Error, Result};
+
+impl Acl<Uninitialized> {
+    /// Attaches to a runtime that another library has initialized, such as torch_npu.
+    ///
+    /// It does not call `aclInit`, and the token never finalizes the runtime or force-resets a
+    /// device. Devices that it sets are counted, so resetting them leaves the other library's open.
+    ///
+    /// # Safety
+    ///
+    /// - AscendCL is initialized, and stays so until the token and everything made from it have
+    ///   been dropped.
+    /// - Until then, other code neither force-resets a device that is set through the token, nor
+    ///   resets it more often than it set it.
+    pub unsafe fn adopt<P: Product>(self) -> Result<Runtime<P>> {
+        Ok(Acl::new(Initialized(RuntimeCore::adopt(
+            self.state.0,
+            P::FAMILY,
+        )?)))
+    }
+}
+
+impl<S, P: Product> Acl<S, P> {
+    /// Runs `call` with the context current, and passes it the `aclrtContext`.
+    ///
+    /// # Safety
+    ///
+    /// This is safe, but what `call` does with the handle is not. It must not destroy the context,
+    /// reset its device, or leave the context current on another thread. Whatever it creates in the
+    /// context must be destroyed before the context is.
+    pub fn with_raw<'c, R>(&self, call: impl FnOnce(*mut c_void) -> R) -> Result<R>
+    where
+        S: HasContext<'c>,
+    {
+        let context = self.state.context();
+        let _current = context.enter()?;
+        Ok(call(context.raw.0))
+    }
+
+    /// Stands for a context that other code created. Dropping the result does not destroy it.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null, which is an error, or an `aclrtContext` of this device. It stays valid until
+    /// the result and everything made from it have been dropped.
+    pub unsafe fn context_from_raw(&self, raw: *mut c_void) -> Result<Context<'_, P>>
+    where
+        S: HasDevice,
+    {
+        if raw.is_null() {
+            return Err(Error::invalid("the context handle is null"));
+        }
+        ContextCore::borrow(self.state.own_device(), Handle(raw)).map(Context::new)
+    }
+}

@@ -1,0 +1,19 @@
+//! Uninitialized → Initialized → DeviceSet → ContextBound.
+//!
+//! `token` has every transition and no C. `runtime`, `device` and `context` acquire and release
+//! what the tokens stand for, and `current` keeps the right context on the thread.
+
+mod context;
+mod current;
+mod device;
+mod interop;
+mod queries;
+mod runtime;
+pub(crate) mod state;
+mod token;
+
+pub(crate) use context::{ContextCore, SharedContext};
+pub(crate) use current::Entered;
+pub use queries::{MemoryInfo, Version};
+pub(crate) use runtime::RuntimeCore;
+pub use token::{Acl, Bound, Context, Device, Runtime};

@@ -1,0 +1,214 @@
+//! Initializing and finalizing.
+
+use std::ffi::CStr;
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use crate::driver::{Function, codes, types};
+use crate::host::{Birth, Census, Host, InitHistory, Owned, Parent, Teardown, call, lock};
+use crate::product::{Family, RunMode};
+use crate::{Config, Error, ErrorKind, Result};
+
+pub type SharedRuntime = Arc<Owned<RuntimeCore>>;
+
+/// An initialized runtime, and the facts about the machine that never change.
+pub struct RuntimeCore {
+    pub(crate) host: Host,
+    pub(crate) chip: String,
+    pub(crate) family: Option<Family>,
+    pub(crate) device_count: u32,
+    pub(crate) run_mode: RunMode,
+    /// Whether acl.json switched the profiler on.
+    pub(crate) profiling: bool,
+    /// Whether `aclInit` was this value's own call. If not, another library finalizes.
+    pub(super) ours: bool,
+    census: Census,
+}
+
+impl RuntimeCore {
+    pub(super) fn init(
+        host: Host,
+        product: Option<Family>,
+        config: &Config,
+    ) -> Result<SharedRuntime> {
+        // All that can be checked is checked first: a failed `aclInit` undoes nothing (INIT-6),
+        // and CANN 8.1 allows no second attempt after a successful one (INIT-2).
+        let mut runtime = Self::survey(host, product)?;
+        config.check_machine(runtime.family, runtime.device_count)?;
+        initialize(&runtime.host, config)?;
+        runtime.ours = true;
+        runtime.profiling = config.enables_profiler();
+        runtime.start()
+    }
+
+    pub(super) fn adopt(host: Host, product: Option<Family>) -> Result<SharedRuntime> {
+        Self::survey(host, product)?.start()
+    }
+
+    /// Fails unless the chip belongs to `product`.
+    pub(super) fn check_product(&self, product: Option<Family>) -> Result<()> {
+        self.host.birth().check()?;
+        let Some(wanted) = product.filter(|&wanted| Some(wanted) != self.family) else {
+            return Ok(());
+        };
+        let found = self
+            .family
+            .map_or("of no known product".into(), |found| format!("an {found}"));
+        let detail = format!(
+            "the program is for {wanted}, but the chip {} is {found}",
+            self.chip
+        );
+        Err(Error::new(ErrorKind::WrongProduct, detail))
+    }
+
+    /// Fails if the chip is known to lack a capability. An unknown chip answers for itself.
+    pub(crate) fn require(&self, capability: &str, has: impl Fn(Family) -> bool) -> Result<()> {
+        if self.family.is_none_or(has) {
+            Ok(())
+        } else {
+            Err(self.lacks(capability))
+        }
+    }
+
+    pub(crate) fn lacks(&self, capability: &str) -> Error {
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("{} does not support {capability}", self.chip),
+        )
+    }
+
+    /// Asks the two questions that need no initialization and open no device.
+    fn survey(host: Host, product: Option<Family>) -> Result<Self> {
+        Birth::watch()?;
+        let mut device_count = 0;
+        // SAFETY: the pointer is to a local, and the call keeps no state.
+        unsafe { call!(host, aclrtGetDeviceCount(&mut device_count)) }?;
+        // SAFETY: the call takes nothing and keeps no state.
+        let chip = unsafe { host.driver()?.aclrtGetSocName() };
+        let chip = host.non_null(Function::aclrtGetSocName, chip)?;
+        // SAFETY: the name is a C string that is filled once and kept.
+        let chip = unsafe { CStr::from_ptr(chip.0) }
+            .to_string_lossy()
+            .into_owned();
+        let runtime = Self {
+            family: Family::of_chip(&chip),
+            run_mode: RunMode::Host,
+            profiling: false,
+            ours: false,
+            census: Census::default(),
+            host,
+            chip,
+            device_count,
+        };
+        runtime.check_product(product)?;
+        Ok(runtime)
+    }
+
+    fn start(self) -> Result<SharedRuntime> {
+        let mut runtime = Owned::new(self);
+        let mut mode = types::ACL_HOST;
+        // SAFETY: the runtime is initialized (INIT-1) and the pointer is to a local.
+        unsafe { call!(runtime.host, aclrtGetRunMode(&mut mode)) }?;
+        if mode == types::ACL_DEVICE {
+            runtime.run_mode = RunMode::Device;
+        }
+        Ok(Arc::new(runtime))
+    }
+}
+
+fn initialize(host: &Host, config: &Config) -> Result<()> {
+    let json = config.to_json();
+    let mut history = lock(&host.ledger.init);
+    check_repeat(host, &history, &json)?;
+    let staged = config.stage()?;
+    // SAFETY: the path is null or a C string that outlives the call. `check_repeat` has ruled out
+    // a configuration other than the first, which can abort the process (OBS-2).
+    let outcome = unsafe {
+        call!(
+            host,
+            aclInit(staged.path().map_or(ptr::null(), CStr::as_ptr))
+        )
+    };
+    match outcome {
+        Ok(()) => {
+            *history = InitHistory {
+                first_config: Some(json),
+                live: true,
+            };
+            Ok(())
+        }
+        Err(error) if error.code() == Some(codes::REPEAT_INITIALIZE) && counts_references(host) => {
+            // SAFETY: the refused call still took a reference (INIT-3), and only that one goes.
+            match unsafe { call!(host, aclFinalizeReference(&mut 0)) } {
+                Ok(()) => Err(error),
+                Err(kept) => Err(error.with_detail(format!("its reference is leaked, as {kept}"))),
+            }
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn check_repeat(host: &Host, history: &InitHistory, json: &str) -> Result<()> {
+    let Some(first) = &history.first_config else {
+        return Ok(());
+    };
+    let (kind, detail) = match (history.live, first == json) {
+        (true, true) => return Ok(()),
+        (true, false) => (
+            ErrorKind::AlreadyInitialized,
+            "AscendCL is already initialized, with another configuration",
+        ),
+        (false, _) if !counts_references(host) => (
+            ErrorKind::Unsupported,
+            "this CANN release can be initialized only once in a process",
+        ),
+        (false, true) => return Ok(()),
+        (false, false) => (
+            ErrorKind::InvalidConfig,
+            "AscendCL can be initialized again only with the configuration that it had first",
+        ),
+    };
+    Err(Error::new(kind, detail))
+}
+
+/// Counting came with the function that lowers the count (INIT-2).
+fn counts_references(host: &Host) -> bool {
+    host.has(Function::aclFinalizeReference)
+}
+
+impl Teardown for RuntimeCore {
+    fn host(&self) -> &Host {
+        &self.host
+    }
+
+    fn tear_down(&mut self) -> Result<()> {
+        if !self.ours {
+            return Ok(());
+        }
+        let mut history = lock(&self.host.ledger.init);
+        if counts_references(&self.host) {
+            // SAFETY: every child holds this value, so none is left (INIT-7). Other libraries
+            // keep their own references (INIT-4).
+            unsafe { call!(self.host, aclFinalizeReference(&mut 0)) }?;
+        } else {
+            // SAFETY: no child is left (INIT-7), and this release has one owner: us (INIT-2).
+            unsafe { call!(self.host, aclFinalize()) }?;
+        }
+        history.live = false;
+        Ok(())
+    }
+
+    fn leak(&mut self) {}
+}
+
+impl Parent for RuntimeCore {
+    fn census(&self) -> &Census {
+        &self.census
+    }
+}
+
+impl fmt::Display for RuntimeCore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the runtime")
+    }
+}

@@ -1,0 +1,137 @@
+//! The four states of `Acl`, and the bounds that name a missing step.
+
+use std::marker::PhantomData;
+
+use super::context::SharedContext;
+use super::device::SharedDevice;
+use super::runtime::SharedRuntime;
+use crate::host::{Borrow, Host};
+use crate::sealed::Sealed;
+
+/// Proves that the libraries are loaded. Comes from `load` or `simulated`, and unlocks `init`.
+pub struct Uninitialized(pub(super) Host);
+
+/// Proves that AscendCL is initialized. Comes from `init`, and unlocks `set_device`, subscribe
+/// configs and the queries about the host.
+pub struct Initialized(pub(super) SharedRuntime);
+
+/// Proves that a device is open. Comes from `set_device`, and unlocks contexts.
+pub struct DeviceSet<'a>(pub(super) SharedDevice, pub(super) Borrow<'a>);
+
+/// Proves that this thread can work in a context. Comes from `bind`, and unlocks streams, memory,
+/// events and models. It cannot leave the thread.
+#[derive(Clone, Copy)]
+pub struct ContextBound<'c>(
+    pub(super) &'c SharedContext,
+    pub(super) PhantomData<*const ()>,
+);
+
+/// Any state from [`Initialized`] on.
+#[diagnostic::on_unimplemented(
+    message = "AscendCL is not initialized yet",
+    note = "call `init` first"
+)]
+pub trait AfterInit: Sealed {
+    #[doc(hidden)]
+    fn runtime(&self) -> &SharedRuntime;
+}
+
+/// Any state from [`DeviceSet`] on.
+#[diagnostic::on_unimplemented(message = "no device is set yet", note = "call `set_device` first")]
+pub trait AfterSetDevice: Sealed {
+    #[doc(hidden)]
+    fn device(&self) -> &SharedDevice;
+}
+
+/// The state [`DeviceSet`] itself.
+#[diagnostic::on_unimplemented(message = "this needs the token that `set_device` returns")]
+pub trait HasDevice: Sealed {
+    #[doc(hidden)]
+    fn own_device(&self) -> &SharedDevice;
+}
+
+/// The state [`ContextBound`], for a context that is borrowed for `'c`.
+#[diagnostic::on_unimplemented(
+    message = "no context is bound to this thread",
+    note = "the order is `init`, `set_device`, `create_context`, `bind`"
+)]
+pub trait HasContext<'c>: Sealed {
+    #[doc(hidden)]
+    fn context(&self) -> &'c SharedContext;
+}
+
+impl Sealed for Initialized {}
+impl Sealed for DeviceSet<'_> {}
+impl Sealed for ContextBound<'_> {}
+
+impl AfterInit for Initialized {
+    fn runtime(&self) -> &SharedRuntime {
+        &self.0
+    }
+}
+
+impl AfterInit for DeviceSet<'_> {
+    fn runtime(&self) -> &SharedRuntime {
+        self.0.runtime.shared()
+    }
+}
+
+impl AfterInit for ContextBound<'_> {
+    fn runtime(&self) -> &SharedRuntime {
+        self.0.device.runtime.shared()
+    }
+}
+
+impl AfterSetDevice for DeviceSet<'_> {
+    fn device(&self) -> &SharedDevice {
+        &self.0
+    }
+}
+
+impl AfterSetDevice for ContextBound<'_> {
+    fn device(&self) -> &SharedDevice {
+        self.0.device.shared()
+    }
+}
+
+impl HasDevice for DeviceSet<'_> {
+    fn own_device(&self) -> &SharedDevice {
+        &self.0
+    }
+}
+
+impl<'c> HasContext<'c> for ContextBound<'c> {
+    fn context(&self) -> &'c SharedContext {
+        self.0
+    }
+}
+
+mod debug {
+    use std::fmt::{Debug, Formatter, Result};
+
+    use super::*;
+
+    impl Debug for Uninitialized {
+        fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+            f.write_str("Uninitialized")
+        }
+    }
+
+    impl Debug for Initialized {
+        fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+            write!(f, "Initialized({})", self.0.chip)
+        }
+    }
+
+    impl Debug for DeviceSet<'_> {
+        fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+            write!(f, "DeviceSet({})", self.0.id)
+        }
+    }
+
+    impl Debug for ContextBound<'_> {
+        fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+            write!(f, "ContextBound({})", ***self.0)
+        }
+    }
+}

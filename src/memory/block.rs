@@ -1,0 +1,156 @@
+//! One allocation, and giving it back to its allocator.
+
+use std::alloc::Layout;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, PoisonError};
+use std::{fmt, ptr};
+
+use super::ALIGNMENT;
+use crate::driver::codes;
+use crate::driver::types::aclrtMemMallocPolicy;
+use crate::host::{Child, Handle, Hold, Host, Owned, Teardown, call};
+use crate::lifecycle::{ContextCore, SharedContext};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) type Deallocator = Box<dyn FnOnce(*mut c_void) -> i32 + Send>;
+
+/// Where a block comes from, and so how it is freed (MEM-7).
+pub(super) enum Allocator {
+    Device(aclrtMemMallocPolicy),
+    Pinned,
+    /// The mutex only makes it `Sync`.
+    Foreign(Mutex<Option<Deallocator>>),
+}
+
+/// Memory that lives as long as this value. It holds the device open, which it needs (MEM-2).
+pub(super) struct Block {
+    pub(super) context: Hold<ContextCore>,
+    /// What the allocator returned. Null for an empty block, which no allocator accepts (MEM-3).
+    base: Handle,
+    /// The first address in the block that has the layout's alignment.
+    pub(super) start: Handle<u8>,
+    pub(super) layout: Layout,
+    allocator: Allocator,
+}
+
+impl Block {
+    /// Allocates a block whose bytes are not yet initialized (MEM-4).
+    pub(super) fn allocate(
+        context: &SharedContext,
+        layout: Layout,
+        allocator: Allocator,
+    ) -> Result<Owned<Self>> {
+        let _current = context.enter()?;
+        let mut base = ptr::null_mut();
+        // A `Layout` leaves room to round up to its alignment, so the sum cannot overflow.
+        let padded = layout.size() + (layout.align() - 1);
+        match allocator {
+            _ if layout.size() == 0 => Ok(()),
+            Allocator::Device(policy) => {
+                let size = if layout.align() > ALIGNMENT {
+                    padded
+                } else {
+                    layout.size()
+                };
+                // SAFETY: the context is current (MEM-1), and the size is above 0 (MEM-3).
+                unsafe { call!(context.host, aclrtMalloc(&mut base, size, policy)) }
+            }
+            // SAFETY: as above. It is padded because RC mode does not align it (MEM-5).
+            _ => unsafe { call!(context.host, aclrtMallocHost(&mut base, padded)) },
+        }
+        .map_err(|error| {
+            error.with_detail(format!(
+                "cannot allocate {} bytes in {}",
+                layout.size(),
+                ***context
+            ))
+        })?;
+        Ok(Self::own(context, base, layout, allocator))
+    }
+
+    /// `base` has `layout.size()` bytes after its first address with the layout's alignment.
+    pub(super) fn own(
+        context: &SharedContext,
+        base: *mut c_void,
+        layout: Layout,
+        allocator: Allocator,
+    ) -> Owned<Self> {
+        let aligned = |address: usize| address.max(1).next_multiple_of(layout.align());
+        Owned::new(Self {
+            context: Hold::new(context, Child::Buffer),
+            base: Handle(base),
+            start: Handle(base.map_addr(aligned).cast()),
+            layout,
+            allocator,
+        })
+    }
+}
+
+impl Teardown for Block {
+    fn host(&self) -> &Host {
+        &self.context.host
+    }
+
+    fn tear_down(&mut self) -> Result<()> {
+        let (host, base) = (&self.context.host, self.base.0);
+        if base.is_null() {
+            return Ok(());
+        }
+        if self.context.slot.is_faulted() {
+            // The context is let go, so that the device can be reset. That reclaims the memory.
+            log::warn!("{self} is not freed, because the faulted device may still use it");
+            self.forget_deallocator();
+            return Ok(());
+        }
+        let _current = self.context.enter_despite_fault()?;
+        match &mut self.allocator {
+            // SAFETY: queued work borrows or owns its buffers until a wait has shown it to be over,
+            // or has marked the device faulted, so nothing uses the block (MEM-7).
+            Allocator::Device(_) => unsafe { call!(host, aclrtFree(base)) },
+            // SAFETY: as above.
+            Allocator::Pinned => unsafe { call!(host, aclrtFreeHost(base)) },
+            Allocator::Foreign(free) => {
+                let free = free
+                    .get_mut()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .take();
+                match catch_unwind(AssertUnwindSafe(|| free.map(|free| free(base)))) {
+                    Ok(None | Some(codes::SUCCESS)) => Ok(()),
+                    Ok(code) => Err(Error::of_call("the deallocator", code, None)),
+                    Err(_) => Err(Error::new(ErrorKind::Other, "the deallocator panicked")),
+                }
+            }
+        }
+    }
+
+    fn leak(&mut self) {
+        self.context.leak();
+        self.forget_deallocator();
+    }
+}
+
+impl Block {
+    /// The closure may own the memory, and free it when it is dropped.
+    fn forget_deallocator(&mut self) {
+        if let Allocator::Foreign(free) = &mut self.allocator {
+            std::mem::forget(std::mem::take(free));
+        }
+    }
+}
+
+impl fmt::Display for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = if matches!(self.allocator, Allocator::Pinned) {
+            "pinned"
+        } else {
+            "device"
+        };
+        write!(
+            f,
+            "a {place} buffer of {} bytes in {}",
+            self.layout.size(),
+            *self.context
+        )
+    }
+}

@@ -1,0 +1,57 @@
+//! Sizes, ranges and lengths, checked without overflow.
+
+use std::alloc::Layout;
+use std::ops::{Bound, Range, RangeBounds};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Every buffer starts on a multiple of this, as queued copies require (MEM-13).
+pub const ALIGNMENT: usize = 64;
+
+/// The size and alignment of a buffer of `len` elements.
+pub(super) fn layout_of<T>(len: usize) -> Result<Layout> {
+    Layout::array::<T>(len)
+        .and_then(|layout| layout.align_to(ALIGNMENT))
+        .map_err(|_| {
+            let size = size_of::<T>();
+            Error::invalid(format!(
+                "{len} elements of {size} bytes are more than any address space holds"
+            ))
+        })
+}
+
+/// `range` within `len` elements.
+pub fn resolve(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    // Wide enough for `..=usize::MAX`.
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&start) => start as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        return Err(Error::invalid(format!(
+            "{start}..{end} is not a range of {len} elements"
+        )));
+    }
+    Ok(start as usize..end as usize)
+}
+
+#[inline]
+pub fn check_lengths(to: usize, from: usize) -> Result<()> {
+    if to == from {
+        Ok(())
+    } else {
+        Err(mismatch(to, from))
+    }
+}
+
+#[cold]
+fn mismatch(to: usize, from: usize) -> Error {
+    let detail = format!("the source has {from} elements and the destination has {to}");
+    Error::new(ErrorKind::LengthMismatch, detail)
+}

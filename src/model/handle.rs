@@ -1,0 +1,139 @@
+//! The model, as a user meets it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use super::TensorInfo;
+use super::blocking::Staging;
+use super::loaded::Loaded;
+use crate::host::{Borrow, Owned};
+use crate::memory::AllocPolicy;
+use crate::product::Product;
+use crate::state::{HasContext, Unsubscribed};
+use crate::{Acl, DeviceBuffer, Element, Error, ErrorKind, Result};
+
+/// An offline model, loaded into a context.
+///
+/// [`run`](Self::run) takes host slices and blocks. [`Scope::execute`](crate::Scope::execute)
+/// queues a run on device buffers. [`subscribe`](Self::subscribe) streams operator timings.
+///
+/// **A model file is trusted code.** The device runs what it holds, so this crate's promise does
+/// not cover a hostile or corrupt one.
+///
+/// Models with fixed shapes or batch gears load. Other dynamic shapes and dynamic image
+/// preprocessing are refused, since their buffer sizes cannot be checked.
+pub struct Model<'c, S = Unsubscribed> {
+    /// What `run` works with, made on first use.
+    pub(super) staging: Option<Staging>,
+    pub(super) loaded: Box<Owned<Loaded>>,
+    state: PhantomData<fn() -> S>,
+    _borrow: Borrow<'c>,
+}
+
+impl<S, P: Product> Acl<S, P> {
+    /// Loads the `.om` file at `path`, which must be [trusted](Model).
+    ///
+    /// # Errors
+    ///
+    /// A missing, empty or truncated file is [`InvalidModel`](ErrorKind::InvalidModel), with its
+    /// path.
+    #[doc(alias = "aclmdlLoadFromFile")]
+    pub fn load_model<'c>(&self, path: impl AsRef<Path>) -> Result<Model<'c>>
+    where
+        S: HasContext<'c>,
+    {
+        let loaded = Loaded::from_path(self.state.context(), path.as_ref())?;
+        Ok(Model::new(None, Box::new(loaded)))
+    }
+
+    /// Loads a model from the bytes of an `.om` file, which must be [trusted](Model). The model
+    /// keeps a copy of them.
+    #[doc(alias = "aclmdlLoadFromMem")]
+    pub fn load_model_from_bytes<'c>(&self, bytes: &[u8]) -> Result<Model<'c>>
+    where
+        S: HasContext<'c>,
+    {
+        let loaded = Loaded::from_bytes(self.state.context(), bytes)?;
+        Ok(Model::new(None, Box::new(loaded)))
+    }
+}
+
+impl<'c, S> Model<'c, S> {
+    /// The inputs, in order. The hidden one that selects a batch size is left out.
+    #[doc(alias = "aclmdlGetDesc", alias = "aclmdlGetNumInputs")]
+    pub fn inputs(&self) -> &[TensorInfo] {
+        &self.loaded.signature.inputs
+    }
+
+    /// The outputs, in order.
+    #[doc(alias = "aclmdlGetNumOutputs")]
+    pub fn outputs(&self) -> &[TensorInfo] {
+        &self.loaded.signature.outputs
+    }
+
+    /// Allocates a zeroed buffer for input `index`, in the model's context.
+    pub fn alloc_input<T: Element>(&self, index: usize) -> Result<DeviceBuffer<'c, T>> {
+        self.alloc("input", self.inputs(), index)
+    }
+
+    /// Allocates a zeroed buffer for output `index`, in the model's context.
+    pub fn alloc_output<T: Element>(&self, index: usize) -> Result<DeviceBuffer<'c, T>> {
+        self.alloc("output", self.outputs(), index)
+    }
+
+    /// The runtime's id for the model, which its [records](crate::profiling::Record) carry.
+    pub fn id(&self) -> u32 {
+        self.loaded.id
+    }
+
+    /// Drops the borrow of the context. The context lives while the model does.
+    pub fn into_owned(self) -> Model<'static, S> {
+        Model::new(self.staging, self.loaded)
+    }
+
+    /// Unsubscribes if need be and unloads, and returns the error that dropping it would log.
+    ///
+    /// A model that was running when its device [faulted](ErrorKind::DeviceFault) is never
+    /// unloaded, and keeps its context and device from being torn down.
+    #[doc(alias = "aclmdlUnload")]
+    pub fn unload(self) -> Result<()> {
+        self.loaded.release()
+    }
+
+    pub(super) fn new(staging: Option<Staging>, loaded: Box<Owned<Loaded>>) -> Self {
+        Self {
+            staging,
+            loaded,
+            state: PhantomData,
+            _borrow: Borrow::default(),
+        }
+    }
+
+    fn alloc<T: Element>(
+        &self,
+        side: &str,
+        tensors: &[TensorInfo],
+        index: usize,
+    ) -> Result<DeviceBuffer<'c, T>> {
+        let tensor = tensors.get(index).ok_or_else(|| {
+            let detail = format!(
+                "there is no {side} {index}: the model has {}",
+                tensors.len()
+            );
+            Error::new(ErrorKind::TensorMismatch, detail)
+        })?;
+        tensor.check_type(T::DATA_TYPE)?;
+        DeviceBuffer::zeroed(
+            self.loaded.context.shared(),
+            tensor.buffer_len(),
+            AllocPolicy::default(),
+        )
+    }
+}
+
+impl<S> fmt::Debug for Model<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Model({})", **self.loaded)
+    }
+}

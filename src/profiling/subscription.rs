@@ -1,0 +1,114 @@
+//! Starting and ending a subscription, and who owns the pipe at each point.
+
+use std::mem;
+use std::sync::atomic::AtomicI32;
+use std::sync::{Arc, Mutex};
+
+use super::decode::Decoder;
+use super::drain::Drain;
+use super::records::{self, Records};
+use crate::driver::codes;
+use crate::host::{Teardown, call, lock};
+use crate::lifecycle::ContextCore;
+use crate::{Error, ErrorKind, Result, SubscribeConfig};
+
+/// A live subscription. It must be ended or forgotten: if it is dropped, the profiler's writes
+/// meet a closed pipe (PROF-11).
+pub struct Subscription {
+    drain: Drain,
+}
+
+impl Subscription {
+    /// `model` is loaded in `context` and is not subscribed (PROF-8).
+    pub(crate) fn start(
+        context: &ContextCore,
+        model: u32,
+        config: SubscribeConfig<'_>,
+    ) -> Result<(Self, Records)> {
+        let SubscribeConfig {
+            vendor,
+            pipe: (reader, writer),
+            options,
+            ..
+        } = config;
+        let host = &context.host;
+        if !host.is(vendor.host()) {
+            let detail = "the subscribe config belongs to another runtime or simulator";
+            return Err(Error::new(ErrorKind::WrongOwner, detail));
+        }
+        let _current = context.enter()?;
+        if context.device.runtime.profiling {
+            return Err(Error::new(
+                ErrorKind::ProfilingActive,
+                "cannot subscribe while acl.json has the profiler on",
+            ));
+        }
+        let mut subscriptions = lock(&host.ledger.subscriptions);
+        if subscriptions.live > 0 && subscriptions.settings != options.settings() {
+            return Err(conflict(Error::new(ErrorKind::Other, "")));
+        }
+
+        // The pipe is drained from before the first record can be written (PROF-10).
+        let (sink, records) = records::channel(options.capacity, host.birth());
+        let mut drain = Drain::start(
+            reader,
+            Decoder::new(host.clone(), context.device.id, model)?,
+            sink,
+        )?;
+        // SAFETY: the config is valid, the model is loaded and not subscribed (PROF-8), and no
+        // subscription of ours has other settings (PROF-9). What follows keeps the `int` and the
+        // pipe for as long as the profiler may use them.
+        let outcome = unsafe { call!(host, aclprofModelSubscribe(model, vendor.raw.0)) };
+        if let Err(error) = outcome {
+            drain.finish();
+            let code = error.code();
+            if matches!(
+                code,
+                Some(codes::PROFILING_FAILURE | codes::INVALID_PROFILING_CONFIG)
+            ) {
+                // These two can come after the profiler has stored the pointer (PROF-6).
+                keep_for_good(&vendor.descriptor);
+                mem::forget((writer, drain));
+            }
+            return Err(if code == Some(codes::INVALID_PROFILING_CONFIG) {
+                conflict(error)
+            } else {
+                error
+            });
+        }
+        keep_for_good(&vendor.descriptor);
+        // The profiler closes the write end (PROF-4).
+        mem::forget(writer);
+        subscriptions.live += 1;
+        subscriptions.settings = options.settings();
+        Ok((Self { drain }, records))
+    }
+
+    /// After an error the subscription is still live.
+    pub(crate) fn end(&mut self, context: &ContextCore, model: u32) -> Result<()> {
+        let _current = context.enter_despite_fault()?;
+        {
+            let mut subscriptions = lock(&context.host.ledger.subscriptions);
+            // SAFETY: the model is subscribed and still loaded (PROF-7), and the pipe is being
+            // drained (PROF-10) through a read end that stays open (PROF-11).
+            unsafe { call!(context.host, aclprofModelUnSubscribe(model)) }?;
+            subscriptions.live -= 1;
+        }
+        self.drain.finish();
+        Ok(())
+    }
+}
+
+/// The profiler may write through the pointer long after an unsubscribe (PROF-5), and never says
+/// when it is done. This costs a few dozen bytes for each subscription.
+fn keep_for_good(descriptor: &Arc<AtomicI32>) {
+    static KEPT: Mutex<Vec<Arc<AtomicI32>>> = Mutex::new(Vec::new());
+    lock(&KEPT).push(Arc::clone(descriptor));
+}
+
+fn conflict(error: Error) -> Error {
+    error
+        .with_kind(ErrorKind::SubscriptionConflict)
+        .with_detail("another live subscription has other task times or metrics")
+        .with_advice("give all subscriptions the same, or unsubscribe the others first")
+}

@@ -1,0 +1,84 @@
+//! The ways to get a stream.
+
+use std::ffi::c_void;
+
+use super::queue::Queue;
+use super::{Stream, StreamOptions};
+use crate::product::{FitsIn, Product, Streams};
+use crate::state::HasContext;
+use crate::{Acl, Error, ErrorKind, Result};
+
+// A stream borrows the context ('c), not the token.
+impl<S, P: Product> Acl<S, P> {
+    /// Creates a stream.
+    ///
+    /// # Errors
+    ///
+    /// [`StreamsExhausted`](ErrorKind::StreamsExhausted) can come at any count, since contexts,
+    /// loaded models and other processes share the device's streams.
+    #[doc(alias = "aclrtCreateStream")]
+    pub fn create_stream<'c>(&self) -> Result<Stream<'c, P>>
+    where
+        S: HasContext<'c>,
+    {
+        Stream::plain(self.state.context())
+    }
+
+    /// Creates `N` streams, or none. More than the product has is a compile error.
+    pub fn create_streams<'c, const N: usize>(&self) -> Result<[Stream<'c, P>; N]>
+    where
+        S: HasContext<'c>,
+        Streams<N>: FitsIn<P>,
+    {
+        let streams = (0..N)
+            .map(|_| self.create_stream())
+            .collect::<Result<Vec<_>>>()?;
+        streams
+            .try_into()
+            .map_err(|_| Error::new(ErrorKind::Other, "a stream went missing"))
+    }
+
+    /// Creates a stream with `options`.
+    #[doc(alias = "aclrtCreateStreamWithConfig")]
+    pub fn create_stream_with<'c>(&self, options: StreamOptions<P>) -> Result<Stream<'c, P>>
+    where
+        S: HasContext<'c>,
+    {
+        let context = self.state.context();
+        let runtime = &context.device.runtime;
+        // The runtime ignores a priority that the chip lacks, so it cannot answer for a new chip.
+        let has_priorities = runtime
+            .family
+            .is_some_and(|family| family.supports_stream_priority());
+        if options.priority.is_some() && !has_priorities {
+            return Err(runtime.lacks("stream priorities"));
+        }
+        let priority = options
+            .priority
+            .map_or(0, |priority| priority.level().into());
+        Queue::create(context, Some((priority, options.flags))).map(Stream::new)
+    }
+
+    /// Stands for a stream that other code created. Dropping the result waits for the stream and
+    /// does not destroy it.
+    ///
+    /// # Errors
+    ///
+    /// `raw` is null, or the runtime says that it has one of the flags below.
+    ///
+    /// # Safety
+    ///
+    /// - `raw` is null, or an `aclrtStream` of this context that stays valid until the result is
+    ///   dropped, and for good if a wait on it marks the device faulted.
+    /// - It was not created with `ACL_STREAM_PERSISTENT`, `ACL_STREAM_CPU_SCHEDULE` or
+    ///   `ACL_STREAM_DEVICE_USE_ONLY`, and is neither bound to a model nor being captured.
+    /// - Nothing else queues on it, waits for it or aborts it during a call on the result or while
+    ///   a [`Pending`](crate::Pending) holds the result.
+    pub unsafe fn stream_from_raw<'c>(&self, raw: *mut c_void) -> Result<Stream<'c, P>>
+    where
+        S: HasContext<'c>,
+    {
+        // SAFETY: the caller vouches for the handle.
+        unsafe { Queue::borrow(self.state.context(), raw) }.map(Stream::new)
+    }
+}

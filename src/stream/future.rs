@@ -1,0 +1,57 @@
+//! Awaiting a `Pending`.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::{Pending, Stream};
+use crate::product::Product;
+use crate::{Failed, Result};
+
+/// The future that `.await` makes of a [`Pending`]. It runs on any executor and never blocks it.
+///
+/// The first time that a stream's work is not ready when it is polled, the stream starts a thread
+/// to wait on, and keeps it until it is dropped.
+///
+/// Dropping the future is safe, and like dropping the `Pending` it blocks until the work is over.
+/// To give up sooner, await `&mut completion` under a timeout and then
+/// [take the `Pending` back](Self::into_pending).
+#[must_use = "dropping a `Completion` blocks until its work is done"]
+pub struct Completion<'c, P, B>(Option<Pending<'c, P, B>>);
+
+impl<'c, P, B> Completion<'c, P, B> {
+    /// The work again, to abort it or to wait elsewhere. `None` once the future has resolved.
+    pub fn into_pending(self) -> Option<Pending<'c, P, B>> {
+        self.0
+    }
+}
+
+impl<'c, P: Product, B> IntoFuture for Pending<'c, P, B> {
+    type Output = <Self::IntoFuture as Future>::Output;
+    type IntoFuture = Completion<'c, P, B>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Completion(Some(self))
+    }
+}
+
+impl<'c, P: Product, B> Future for Completion<'c, P, B> {
+    type Output = Result<(Stream<'c, P>, B), Failed<(Stream<'c, P>, B)>>;
+
+    /// Polled again after it has resolved, it stays pending.
+    fn poll(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Self::Output> {
+        match self
+            .0
+            .take_if(|pending| pending.is_ready_or_wake(task.waker()))
+        {
+            Some(pending) => Poll::Ready(pending.wait()),
+            None => Poll::Pending,
+        }
+    }
+}
+
+impl<P, B> fmt::Debug for Completion<'_, P, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Completion").field(&self.0).finish()
+    }
+}

@@ -1,0 +1,281 @@
+//! Memory that has been lent to one scope, with that scope's brand on it.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::ptr::NonNull;
+
+use crate::lifecycle::ContextCore;
+use crate::memory::{ALIGNMENT, OnDevice, Storage, resolve};
+use crate::sealed::Sealed;
+use crate::{Error, Result};
+
+/// Invariant, so that each scope's `'s` is a name that no other scope has.
+pub type Brand<'s> = PhantomData<fn(&'s ()) -> &'s ()>;
+
+/// Memory that only the stream of scope `'s` may touch. `'b` is how long it was borrowed for.
+///
+/// It comes from [`Scope::lend`](crate::Scope::lend) or
+/// [`lend_pinned`](crate::Scope::lend_pinned). Dropping or forgetting it changes nothing: the
+/// buffer stays borrowed until the scope has waited.
+///
+/// A stream copies and fills only from a 64-byte boundary, so a part that starts elsewhere is
+/// refused when it is used.
+///
+/// ```
+/// # use ascend_typestate::{Acl, Config, product::AtlasA2, sim::Simulator};
+/// # let acl = Acl::simulated(&Simulator::new::<AtlasA2>()).init::<AtlasA2>(&Config::default())?;
+/// # let context = acl.set_device(0)?.create_context()?.into_owned();
+/// # let bound = context.bind()?;
+/// let mut x = bound.alloc_zeroed::<u8>(128)?;
+/// bound.create_stream()?.scope(|s| {
+///     let (mut front, mut back) = s.lend(&mut x).split_at(64)?;
+///     s.fill_bytes(&mut front, 7)?;
+///     s.copy(&mut back.slice_mut(..2)?, &front.slice(..2)?)
+/// })?;
+/// assert_eq!(x.to_vec()?[63..67], [7, 7, 7, 0]);
+/// # Ok::<(), ascend_typestate::Error>(())
+/// ```
+pub struct Lent<'s, 'b, T, M = OnDevice> {
+    pub(super) region: Region<'b>,
+    /// A pinned buffer's storage, for a scope that takes the loan over.
+    pub(super) storage: Option<NonNull<Storage>>,
+    brand: Brand<'s>,
+    access: PhantomData<(&'b mut [T], Place<M>)>,
+}
+
+/// Memory that the stream of scope `'s` may read, as may other streams. It is `Copy`.
+pub struct Shared<'s, 'b, T, M = OnDevice> {
+    region: Region<'b>,
+    brand: Brand<'s>,
+    access: PhantomData<(&'b [T], Place<M>)>,
+}
+
+type Place<M> = fn() -> M;
+
+/// A loan that the stream of scope `'s` may read.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a loan to this scope",
+    note = "pass it through `lend` or `share` first"
+)]
+pub trait Source<'s>: Sealed {
+    /// The type of its elements.
+    type Element;
+    /// Where it is: [`OnDevice`] or [`Pinned`](crate::memory::Pinned).
+    type Memory;
+
+    #[doc(hidden)]
+    fn region(&self) -> &Region<'_>;
+}
+
+impl<'s, 'b, T, M> Lent<'s, 'b, T, M> {
+    /// A part, for reading.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Shared<'s, '_, T, M>> {
+        self.region.part::<T>(range).map(Shared::new)
+    }
+
+    /// A part, for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<Lent<'s, '_, T, M>> {
+        Ok(Lent::new(self.region.part::<T>(range)?, self.storage))
+    }
+
+    /// Two loans: the elements before `index`, and the rest. Each can go to a stream of its own.
+    /// To have the whole back later, split `slice_mut(..)`.
+    pub fn split_at(self, index: usize) -> Result<(Self, Self)> {
+        let (front, back) = (
+            self.region.part::<T>(..index)?,
+            self.region.part::<T>(index..)?,
+        );
+        Ok((
+            Self::new(front, self.storage),
+            Self::new(back, self.storage),
+        ))
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.region.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.region.len == 0
+    }
+
+    /// The address, for work that reads it under [`Scope::with_raw`](crate::Scope::with_raw).
+    pub fn as_ptr(&self) -> *const T {
+        self.region.start.cast()
+    }
+
+    /// The address, for work that writes it under [`Scope::with_raw`](crate::Scope::with_raw).
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.region.start.cast()
+    }
+
+    #[inline]
+    pub(super) fn new(region: Region<'b>, storage: Option<NonNull<Storage>>) -> Self {
+        Self {
+            region,
+            storage,
+            brand: PhantomData,
+            access: PhantomData,
+        }
+    }
+}
+
+impl<'b, T, M> Shared<'_, 'b, T, M> {
+    /// A part.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.region.part::<T>(range).map(Self::new)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.region.len
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.region.len == 0
+    }
+
+    /// The address, for work that reads it under [`Scope::with_raw`](crate::Scope::with_raw).
+    pub fn as_ptr(&self) -> *const T {
+        self.region.start.cast()
+    }
+
+    #[inline]
+    pub(super) fn new(region: Region<'b>) -> Self {
+        Self {
+            region,
+            brand: PhantomData,
+            access: PhantomData,
+        }
+    }
+}
+
+/// The elements of a loan, without their type.
+#[derive(Clone, Copy)]
+pub struct Region<'b> {
+    pub(crate) start: *mut u8,
+    pub(crate) len: usize,
+    /// Whether it is all of its buffer, and so has the buffer's padding after it (MEM-6).
+    pub(crate) whole: bool,
+    /// The buffer's context, if that is not the scope's. Lending cannot fail, so using it does.
+    stranger: Option<&'b ContextCore>,
+}
+
+impl<'b> Region<'b> {
+    #[inline]
+    pub(super) fn new(
+        scope: &ContextCore,
+        owner: &'b ContextCore,
+        start: *mut u8,
+        len: usize,
+    ) -> Self {
+        Self {
+            start,
+            len,
+            whole: true,
+            stranger: (!scope.is(owner)).then_some(owner),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_own(&self) -> bool {
+        self.stranger.is_none()
+    }
+
+    #[inline]
+    pub(crate) fn check_owner(&self, scope: &ContextCore) -> Result<()> {
+        self.stranger
+            .map_or(Ok(()), |owner| Err(scope.not_mine("the buffer", owner)))
+    }
+
+    #[inline]
+    pub(super) fn check_aligned(&self) -> Result<()> {
+        match self.start.addr() % ALIGNMENT {
+            0 => Ok(()),
+            excess => Err(misaligned(excess)),
+        }
+    }
+
+    fn part<T>(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = resolve(range, self.len)?;
+        Ok(Self {
+            start: self.start.wrapping_add(range.start * size_of::<T>()),
+            len: range.len(),
+            whole: self.whole && range.len() == self.len,
+            stranger: self.stranger,
+        })
+    }
+}
+
+#[cold]
+fn misaligned(excess: usize) -> Error {
+    Error::invalid(format!(
+        "queued work must start on a {ALIGNMENT}-byte boundary, and this part starts {excess} bytes after one"
+    ))
+    .with_advice("split on such a boundary, or use a blocking copy")
+}
+
+impl<T, M> Clone for Shared<'_, '_, T, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, M> Copy for Shared<'_, '_, T, M> {}
+
+impl<T, M> fmt::Debug for Lent<'_, '_, T, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lent({} elements)", self.len())
+    }
+}
+
+impl<T, M> fmt::Debug for Shared<'_, '_, T, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Shared({} elements)", self.len())
+    }
+}
+
+impl<T, M> Sealed for Lent<'_, '_, T, M> {}
+impl<T, M> Sealed for Shared<'_, '_, T, M> {}
+impl<L: Sealed + ?Sized> Sealed for &L {}
+impl<L: Sealed> Sealed for &mut L {}
+
+impl<'s, T, M> Source<'s> for Lent<'s, '_, T, M> {
+    type Element = T;
+    type Memory = M;
+
+    fn region(&self) -> &Region<'_> {
+        &self.region
+    }
+}
+
+impl<'s, T, M> Source<'s> for Shared<'s, '_, T, M> {
+    type Element = T;
+    type Memory = M;
+
+    fn region(&self) -> &Region<'_> {
+        &self.region
+    }
+}
+
+impl<'s, L: Source<'s>> Source<'s> for &L {
+    type Element = L::Element;
+    type Memory = L::Memory;
+
+    fn region(&self) -> &Region<'_> {
+        L::region(self)
+    }
+}
+
+impl<'s, L: Source<'s>> Source<'s> for &mut L {
+    type Element = L::Element;
+    type Memory = L::Memory;
+
+    fn region(&self) -> &Region<'_> {
+        L::region(self)
+    }
+}

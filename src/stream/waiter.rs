@@ -1,0 +1,139 @@
+//! The thread that blocks for one stream, so that an executor need not.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+use std::{io, mem};
+
+use super::queue::Queue;
+use super::wait::Verdict;
+use crate::host::{Birth, Owned, lock};
+
+/// Each stream has its own, so streams share no lock.
+pub(super) struct Waiter {
+    desk: Arc<Desk>,
+    thread: Option<JoinHandle<()>>,
+    birth: Birth,
+}
+
+#[derive(Default)]
+struct Desk {
+    orders: Mutex<Orders>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Orders {
+    /// The wait that the thread has yet to pick up.
+    job: Option<(Arc<Owned<Queue>>, Arc<Verdict>)>,
+    /// Set from when a wait is ordered until it is over and the thread has let go of the stream.
+    busy: bool,
+    waker: Option<Waker>,
+    stop: bool,
+}
+
+impl Waiter {
+    pub(super) fn spawn() -> io::Result<Self> {
+        let desk = Arc::<Desk>::default();
+        let theirs = Arc::clone(&desk);
+        let thread = thread::Builder::new()
+            .name("acl-wait".into())
+            .spawn(move || theirs.serve())?;
+        Ok(Self {
+            desk,
+            thread: Some(thread),
+            birth: Birth::now(),
+        })
+    }
+
+    /// Waits for the stream on the thread, and wakes `waker` afterwards.
+    pub(super) fn start(&self, queue: &Arc<Owned<Queue>>, verdict: &Arc<Verdict>, waker: Waker) {
+        let job = Some((Arc::clone(queue), Arc::clone(verdict)));
+        *lock(&self.desk.orders) = Orders {
+            job,
+            busy: true,
+            waker: Some(waker),
+            stop: false,
+        };
+        self.desk.changed.notify_all();
+    }
+
+    /// If a wait is under way, makes it wake `waker` and returns true.
+    pub(super) fn wake_when_free(&self, waker: &Waker) -> bool {
+        if self.birth.has_forked() {
+            return false;
+        }
+        // A waker is the user's code, so it is cloned and dropped outside the lock.
+        let mut waker = Some(waker.clone());
+        let mut orders = lock(&self.desk.orders);
+        if orders.busy {
+            mem::swap(&mut orders.waker, &mut waker);
+        }
+        orders.busy
+    }
+
+    /// Whether no wait is under way, after blocking up to `timeout` for that.
+    pub(super) fn is_free_within(&self, timeout: Option<Duration>) -> bool {
+        // The thread does not exist in a forked child.
+        if self.birth.has_forked() {
+            return true;
+        }
+        let Some(timeout) = timeout else {
+            return !self.desk.wait_while(|orders| orders.busy).busy;
+        };
+        let waited =
+            self.desk
+                .changed
+                .wait_timeout_while(lock(&self.desk.orders), timeout, |orders| orders.busy);
+        !waited.unwrap_or_else(PoisonError::into_inner).0.busy
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        let Some(thread) = self.thread.take() else {
+            return;
+        };
+        if self.birth.has_forked() {
+            return mem::forget(thread);
+        }
+        lock(&self.desk.orders).stop = true;
+        self.desk.changed.notify_all();
+        // A waker may run its task on the spot, and the task may drop the stream.
+        if thread.thread().id() != thread::current().id() && thread.join().is_err() {
+            log::error!("the thread that waited for a stream panicked");
+        }
+    }
+}
+
+impl Desk {
+    fn serve(&self) {
+        loop {
+            let job = self
+                .wait_while(|orders| orders.job.is_none() && !orders.stop)
+                .job
+                .take();
+            let Some((queue, verdict)) = job else { return };
+            queue.watch().settle(&verdict, false);
+            drop((queue, verdict));
+
+            let waker = {
+                let mut orders = lock(&self.orders);
+                orders.busy = false;
+                orders.waker.take()
+            };
+            self.changed.notify_all();
+            // The thread must outlive a waker that panics, or the next wait would never end.
+            if std::panic::catch_unwind(move || waker.map(Waker::wake)).is_err() {
+                log::error!("a waker panicked");
+            }
+        }
+    }
+
+    fn wait_while(&self, condition: impl FnMut(&mut Orders) -> bool) -> MutexGuard<'_, Orders> {
+        self.changed
+            .wait_while(lock(&self.orders), condition)
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
