@@ -1,0 +1,11 @@
+use ascend_typestate::{Bound, Result};
+
+fn run(bound: Bound<'_>) -> Result<()> {
+    let mut x = bound.alloc_zeroed::<f32>(16)?;
+    let staging = bound.alloc_pinned::<f32>(16)?;
+    bound
+        .create_stream()?
+        .scope(|s| s.upload(&mut s.lend(&mut x), &staging))
+}
+
+fn main() {}

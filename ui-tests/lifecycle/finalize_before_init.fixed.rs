@@ -1,0 +1,7 @@
+use ascend_typestate::product::AtlasA2;
+use ascend_typestate::{Acl, Config, Result};
+
+fn main() -> Result<()> {
+    let acl = Acl::load()?.init::<AtlasA2>(&Config::default())?;
+    acl.finalize()
+}

@@ -1,0 +1,8 @@
+use ascend_typestate::product::AtlasA2;
+use ascend_typestate::{Acl, Config, Result};
+
+fn main() -> Result<()> {
+    let loaded = Acl::load()?;
+    let _acl = loaded.init::<AtlasA2>(&Config::default())?;
+    Ok(())
+}

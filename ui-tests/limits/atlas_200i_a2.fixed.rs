@@ -1,0 +1,9 @@
+use ascend_typestate::product::Atlas200iA2;
+use ascend_typestate::{Bound, Result};
+
+fn fill(bound: Bound<'_, Atlas200iA2>) -> Result<()> {
+    let _streams = bound.create_streams::<511>()?;
+    Ok(())
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+//! In C, any pointer can be queued, and nothing keeps its memory alive until the copy runs.
+use ascend_typestate::{Bound, DeviceBuffer, Result};
+
+fn run(bound: Bound<'_>, x: &DeviceBuffer<'_, f32>) -> Result<()> {
+    let mut host = bound.alloc_pinned::<f32>(16)?;
+    let mut stream = bound.create_stream()?;
+    stream.scope(|s| s.download(&mut host, x))
+}
+
+fn main() {}

@@ -1,0 +1,12 @@
+//! In C, two threads that execute one model race on its state unless they take a lock.
+use ascend_typestate::Model;
+use std::thread;
+
+fn run(model: &mut Model<'_>) {
+    thread::scope(|threads| {
+        threads.spawn(|| model.run::<f32>(&[&[1.0f32; 4]]));
+        threads.spawn(|| model.run::<f32>(&[&[2.0f32; 4]]));
+    });
+}
+
+fn main() {}

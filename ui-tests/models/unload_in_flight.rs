@@ -1,0 +1,13 @@
+//! In C, unloading frees the weights while the device is still computing with them.
+use ascend_typestate::{Model, Result, Stream};
+
+fn run(stream: &mut Stream<'_>, mut model: Model<'_>) -> Result<()> {
+    let (x, mut y) = (model.alloc_input::<f32>(0)?, model.alloc_output::<f32>(0)?);
+    stream.scope(|s| {
+        let mut lent = s.lend_model(&mut model);
+        s.execute(&mut lent, &[&s.share(&x)], &mut [&mut s.lend(&mut y)])?;
+        model.unload()
+    })
+}
+
+fn main() {}

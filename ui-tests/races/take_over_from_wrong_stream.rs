@@ -1,0 +1,12 @@
+//! In C, waiting on an event of the wrong stream orders nothing.
+use ascend_typestate::{Bound, DeviceBuffer, Result};
+
+fn run(bound: Bound<'_>, x: &mut DeviceBuffer<'_, f32>) -> Result<()> {
+    let [mut first, mut second] = bound.create_streams()?;
+    first.scope(|a| {
+        let x = a.lend(x);
+        second.scope(|b| b.take_over(b, x).map(drop))
+    })
+}
+
+fn main() {}

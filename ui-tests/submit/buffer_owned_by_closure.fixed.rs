@@ -1,0 +1,7 @@
+use ascend_typestate::{DeviceBuffer, PinnedBuffer, Stream};
+
+fn run(stream: Stream<'_>, x: DeviceBuffer<'static, u8>, host: PinnedBuffer<'static, u8>) {
+    let _pending = stream.submit((x, host), |s, (x, host)| s.upload(&mut s.lend(x), host));
+}
+
+fn main() {}

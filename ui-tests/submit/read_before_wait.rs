@@ -1,0 +1,15 @@
+//! In C, the destination of a download can be read before anything has waited for it.
+use ascend_typestate::{DeviceBuffer, PinnedBuffer, Result, Stream};
+
+fn run(
+    stream: Stream<'_>,
+    x: DeviceBuffer<'static, u8>,
+    host: PinnedBuffer<'static, u8>,
+) -> Result<u8> {
+    let pending = stream.submit((x, host), |s, (x, host)| s.download(host, &s.share(x)));
+    let first = host[0];
+    pending.wait()?;
+    Ok(first)
+}
+
+fn main() {}

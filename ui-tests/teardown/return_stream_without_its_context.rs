@@ -1,0 +1,10 @@
+//! In C, a helper that cleans up its context returns a stream that is already destroyed.
+use ascend_typestate::{Device, Result, Stream};
+
+fn new_stream(device: &Device<'static>) -> Result<Stream<'static>> {
+    let context = device.create_context()?;
+    let stream = context.bind()?.create_stream()?;
+    Ok(stream)
+}
+
+fn main() {}
