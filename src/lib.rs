@@ -12,6 +12,8 @@ pub mod model;
 pub mod product;
 pub mod profiling;
 mod sealed;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod stream;
 
 pub use config::settings::Config;

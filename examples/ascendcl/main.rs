@@ -1,0 +1,99 @@
+//! The simulator as `libascendcl.so`, for the real loader and for C programs.
+//!
+//! `cargo build --example ascendcl` builds it. It is a host with two Atlas A2 devices and CANN 9.x,
+//! and it prints each violation to standard error. The only model that it loads is `affine.om`, in
+//! this directory.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use ascend_typestate::__driver::types::*;
+use ascend_typestate::__driver::{Driver, codes};
+use ascend_typestate::DataType;
+use ascend_typestate::product::AtlasA2;
+use ascend_typestate::sim::{Simulator, StandIn};
+
+static SIMULATOR: LazyLock<Simulator> = LazyLock::new(|| {
+    let builder = Simulator::builder().product::<AtlasA2>();
+    let sim = builder.max_polls(0).print_violations(true).build();
+    if let Err(error) = sim.register_bytes(include_bytes!("affine.om"), affine()) {
+        eprintln!("simulated AscendCL: {error}");
+    }
+    sim
+});
+
+static DRIVER: LazyLock<Arc<dyn Driver>> = LazyLock::new(|| SIMULATOR.__driver());
+
+fn affine() -> StandIn {
+    StandIn::new(|inputs, outputs| {
+        for (y, x) in outputs
+            .get_mut::<f32>(0)?
+            .iter_mut()
+            .zip(inputs.get::<f32>(0)?)
+        {
+            *y = 2.0 * x + 1.0;
+        }
+        Ok(())
+    })
+    .input("x", DataType::F32, [1, 4])
+    .output("y", DataType::F32, [1, 4])
+    .operator("scale", "Mul", Duration::from_micros(3))
+    .operator("shift", "Add", Duration::from_micros(2))
+}
+
+/// How many rules the process has broken.
+#[unsafe(no_mangle)]
+pub extern "C" fn ascend_sim_violations() -> usize {
+    catch_unwind(|| SIMULATOR.violations().len()).unwrap_or(usize::MAX)
+}
+
+/// How many things the process has acquired and not released.
+#[unsafe(no_mangle)]
+pub extern "C" fn ascend_sim_live_resources() -> usize {
+    catch_unwind(|| SIMULATOR.live_resources()).unwrap_or(usize::MAX)
+}
+
+/// What C gets if the simulator panics.
+trait Fallback {
+    const VALUE: Self;
+}
+
+impl Fallback for aclError {
+    const VALUE: Self = codes::INTERNAL_ERROR;
+}
+
+impl Fallback for usize {
+    const VALUE: Self = 0;
+}
+
+impl Fallback for u64 {
+    const VALUE: Self = 0;
+}
+
+impl<T> Fallback for *const T {
+    const VALUE: Self = ptr::null();
+}
+
+impl<T> Fallback for *mut T {
+    const VALUE: Self = ptr::null_mut();
+}
+
+macro_rules! export {
+    ($($library:ident $since:literal fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {$(
+        #[doc = concat!("`", stringify!($name), "`.")]
+        ///
+        /// # Safety
+        ///
+        /// The caller owes it what it would owe the vendor's function.
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($arg: $ty),*) -> $ret {
+            // SAFETY: the driver's method asks the same of its caller as this function does.
+            let call = || unsafe { DRIVER.$name($($arg),*) };
+            catch_unwind(AssertUnwindSafe(call)).unwrap_or(Fallback::VALUE)
+        }
+    )*};
+}
+
+ascend_typestate::__with_acl_functions!(export);

@@ -1,0 +1,24 @@
+//! A simulated Ascend host, for testing without hardware.
+//!
+//! A [`Simulator`] answers the same C calls as the vendor's libraries, with the vendor's codes. It
+//! holds real bytes, runs queued work late, and records a [`Violation`] whenever a call breaks one
+//! of the vendor's rules, also where the real runtime would return success or crash.
+//!
+//! It cannot run `.om` files. Register a [`StandIn`] for each model instead.
+
+mod builder;
+mod chip;
+mod host;
+mod model;
+mod profiler;
+mod runtime;
+mod setup_error;
+mod simulator;
+mod violation;
+mod work;
+
+pub use builder::{Builder, Release};
+pub use model::{Inputs, Outputs, StandIn};
+pub use setup_error::SetupError;
+pub use simulator::Simulator;
+pub use violation::Violation;

@@ -1,0 +1,3 @@
+//! The simulator, driven through the raw C table.
+
+mod replay;

@@ -1,0 +1,308 @@
+//! Replays `scenarios.json`: call sequences, and what the open-source CANN 9.1 host runtime
+//! answered to them over a fake driver with two Ascend910B1 devices.
+//!
+//! A step gives the expected code and output. One marked `shim` was decided by the fake driver and
+//! is made but not compared. One marked `undefined` crashed or touched freed memory, and must give
+//! a violation. One that expects `hang` must block until the device goes on.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::ptr;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use ascend_typestate::__driver::types::*;
+use ascend_typestate::__driver::{Driver, Function, codes};
+use ascend_typestate::sim::Simulator;
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+/// These return a pointer in place of a code.
+const RETURN_POINTERS: [&str; 3] = [
+    "aclGetRecentErrMsg",
+    "aclrtGetSocName",
+    "aclprofCreateSubscribeConfig",
+];
+
+#[test]
+fn the_simulator_answers_as_the_vendors_runtime_did() {
+    let scenarios: Vec<Value> = serde_json::from_str(include_str!("scenarios.json")).unwrap();
+    let (mut ran, mut compared, mut mismatches) = (0, 0, Vec::new());
+    for scenario in &scenarios {
+        let (name, steps) = (&scenario["name"], scenario["steps"].as_array().unwrap());
+        let known =
+            |call: &str| call.starts_with('@') || Function::ALL.iter().any(|it| it.name() == call);
+        if let Some(call) = steps.iter().map(call_of).find(|call| !known(call)) {
+            println!("skipped {name}: {call} is not in the table");
+            continue;
+        }
+        let mut replay = Replay::new();
+        for (number, step) in steps.iter().enumerate() {
+            let verdict = replay.step(step);
+            if step["shim"] != true || step["undefined"] == true {
+                compared += 1;
+                mismatches.extend(
+                    verdict
+                        .err()
+                        .map(|why| format!("{name}, step {number}: {why}: {step}")),
+                );
+            } else if verdict.is_err() {
+                replay.stream_offset = None;
+            }
+        }
+        ran += 1;
+    }
+    println!(
+        "ran {ran} of {} scenarios, and compared {compared} steps",
+        scenarios.len()
+    );
+    assert!(
+        ran > 0 && mismatches.is_empty(),
+        "{}",
+        mismatches.join("\n")
+    );
+}
+
+fn call_of(step: &Value) -> &str {
+    step["call"].as_str().unwrap()
+}
+
+struct Replay {
+    sim: Simulator,
+    workers: HashMap<u64, Worker>,
+    bindings: HashMap<String, u64>,
+    /// The fake driver's count of streams is its own, so only changes in it are compared.
+    stream_offset: Option<i64>,
+    memory: Vec<Vec<u64>>,
+    strings: Vec<CString>,
+    files: Vec<NamedTempFile>,
+}
+
+impl Replay {
+    fn new() -> Self {
+        Self {
+            // The fake device finished work at once.
+            sim: Simulator::builder()
+                .chip("Ascend910B1")
+                .max_polls(0)
+                .build(),
+            workers: HashMap::new(),
+            bindings: HashMap::new(),
+            stream_offset: None,
+            memory: Vec::new(),
+            strings: Vec::new(),
+            files: Vec::new(),
+        }
+    }
+
+    fn step(&mut self, step: &Value) -> Result<(), String> {
+        let mut output = 0;
+        for _ in 0..step["repeat"].as_u64().unwrap_or(1) {
+            output = match call_of(step).strip_prefix('@') {
+                Some(action) => self.act(action, step),
+                None => self.call(step)?,
+            };
+        }
+        let matches = step
+            .get("out")
+            .is_none_or(|expected| self.matches(call_of(step), expected, output));
+        if let Some(name) = step["bind"].as_str() {
+            self.bindings.insert(format!("${name}"), output);
+        }
+        matches
+            .then_some(())
+            .ok_or(format!("the output is {output:#x}"))
+    }
+
+    fn act(&mut self, action: &str, step: &Value) -> u64 {
+        let argument = &step["args"][0];
+        match action {
+            "file" => {
+                let file = NamedTempFile::new().unwrap();
+                std::fs::write(&file, argument.as_str().unwrap()).unwrap();
+                let path = self.string(file.path().to_str().unwrap());
+                self.files.push(file);
+                return path;
+            }
+            "heap" => return self.heap(argument.as_u64().unwrap() as usize),
+            "device_open" => return self.sim.is_open(argument.as_u64().unwrap() as u32).into(),
+            "pause" => {
+                self.sim.run_queued_work();
+                (0..2).for_each(|device| self.sim.stall(device).unwrap());
+            }
+            "resume" => self.resume(),
+            "fail_next_copy" => self.sim.fail_next_task(0, codes::RT_TS_ERROR).unwrap(),
+            "sleep_ms" => self.sim.run_queued_work(),
+            "end_thread" => self
+                .workers
+                .remove(&step["thread"].as_u64().unwrap())
+                .into_iter()
+                .for_each(Worker::end),
+            other => panic!("unknown action {other}"),
+        }
+        0
+    }
+
+    fn call(&mut self, step: &Value) -> Result<u64, String> {
+        let out = self.heap(8);
+        let arguments = step["args"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|argument| match argument {
+                Value::String(text) if text == "&out" => out,
+                Value::String(name) if name.starts_with('$') => {
+                    self.bindings.get(name).copied().unwrap_or(0)
+                }
+                Value::String(text) => self.string(text),
+                number => number
+                    .as_u64()
+                    .or(number.as_i64().map(|it| it as u64))
+                    .unwrap_or(0),
+            });
+        let request = (call_of(step).to_owned(), arguments.collect());
+        let violations = self.sim.violations().len();
+        let thread = step["thread"].as_u64().unwrap();
+        let worker = self
+            .workers
+            .entry(thread)
+            .or_insert_with(|| Worker::start(&self.sim));
+        worker.requests.send(request).unwrap();
+
+        if step["expect"] == "hang" {
+            let returned = worker
+                .replies
+                .recv_timeout(Duration::from_millis(50))
+                .is_ok();
+            return if returned {
+                Err("it did not block".to_owned())
+            } else {
+                Ok(0)
+            };
+        }
+        let result = worker
+            .replies
+            .recv_timeout(Duration::from_secs(60))
+            .unwrap();
+        if step["undefined"] == true {
+            let noticed = self.sim.violations().len() > violations;
+            return noticed
+                .then_some(0)
+                .ok_or("there is no violation".to_owned());
+        }
+        if RETURN_POINTERS.contains(&call_of(step)) {
+            return Ok(result);
+        }
+        // SAFETY: `out` is eight bytes of `self.memory`, and the call has returned.
+        let output = unsafe { ptr::with_exposed_provenance::<u64>(out as usize).read() };
+        (step["expect"] == result)
+            .then_some(output)
+            .ok_or(format!("the code is {result}"))
+    }
+
+    fn matches(&mut self, call: &str, expected: &Value, output: u64) -> bool {
+        match (call, expected) {
+            (_, Value::Null) => output == 0,
+            (_, Value::String(text)) => match text.as_str() {
+                "nonnull" => output != 0,
+                "new" => output != 0 && self.bindings.values().all(|&bound| bound != output),
+                name if name.starts_with('$') => self.bindings[name] == output,
+                text => {
+                    // SAFETY: the chip's name lives as long as the simulator.
+                    output != 0
+                        && unsafe { CStr::from_ptr(ptr::with_exposed_provenance(output as usize)) }
+                            .to_str()
+                            == Ok(text)
+                }
+            },
+            ("aclrtEventElapsedTime", sign) => f32::from_bits(output as u32)
+                .partial_cmp(&0.0)
+                .is_some_and(|order| *sign == order as i8),
+            ("aclrtGetStreamAvailableNum", count) => {
+                let offset = output as i64 - count.as_i64().unwrap();
+                *self.stream_offset.get_or_insert(offset) == offset
+            }
+            (_, number) => *number == output,
+        }
+    }
+
+    fn heap(&mut self, bytes: usize) -> u64 {
+        self.memory.push(vec![0; bytes.div_ceil(8)]);
+        self.memory
+            .last_mut()
+            .unwrap()
+            .as_mut_ptr()
+            .expose_provenance() as u64
+    }
+
+    fn string(&mut self, text: &str) -> u64 {
+        self.strings.push(CString::new(text).unwrap());
+        self.strings.last().unwrap().as_ptr().expose_provenance() as u64
+    }
+
+    fn resume(&self) {
+        (0..2).for_each(|device| self.sim.resume(device).unwrap());
+    }
+}
+
+impl Drop for Replay {
+    /// Also shows that a call that blocked returns once the device goes on.
+    fn drop(&mut self) {
+        self.resume();
+        self.workers.drain().for_each(|(_, worker)| worker.end());
+    }
+}
+
+/// One of a scenario's long-lived threads.
+struct Worker {
+    requests: Sender<(String, Vec<u64>)>,
+    replies: Receiver<u64>,
+    thread: JoinHandle<()>,
+}
+
+impl Worker {
+    fn start(sim: &Simulator) -> Self {
+        let (requests, inbox) = mpsc::channel::<(String, Vec<u64>)>();
+        let (outbox, replies) = mpsc::channel();
+        let driver = sim.__driver();
+        let thread = thread::spawn(move || {
+            for (name, arguments) in inbox {
+                // SAFETY: every pointer is null, the simulator's own, or to memory of the replay.
+                outbox
+                    .send(unsafe { invoke(&*driver, &name, &arguments) })
+                    .unwrap();
+            }
+        });
+        Self {
+            requests,
+            replies,
+            thread,
+        }
+    }
+
+    fn end(self) {
+        drop(self.requests);
+        self.thread.join().unwrap();
+    }
+}
+
+macro_rules! invoke {
+    ($($library:ident $since:literal fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
+        /// Calls a function by name, with each argument and the result as a word.
+        #[allow(clippy::unnecessary_cast)]
+        unsafe fn invoke(driver: &dyn Driver, name: &str, words: &[u64]) -> u64 {
+            let mut words = words.iter().copied();
+            match name {
+                $(stringify!($name) => {
+                    $(let $arg = words.next().unwrap() as $ty;)*
+                    // SAFETY: the caller vouches for the arguments.
+                    unsafe { driver.$name($($arg),*) as u64 }
+                })*
+                _ => unreachable!("{name} is not in the table"),
+            }
+        }
+    };
+}
+
+ascend_typestate::__with_acl_functions!(invoke);
