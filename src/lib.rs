@@ -15,6 +15,7 @@ mod sealed;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod stream;
+mod unbound;
 
 pub use config::settings::Config;
 pub use data_type::{DataType, Element};

@@ -23,8 +23,11 @@ pub struct DeviceSet<'a>(pub(super) SharedDevice, pub(super) Borrow<'a>);
 #[derive(Clone, Copy)]
 pub struct ContextBound<'c>(
     pub(super) &'c SharedContext,
-    pub(super) PhantomData<*const ()>,
+    pub(super) PhantomData<*const BoundToThisThread>,
 );
+
+/// The compiler quotes this name when a value that points to it is sent to another thread.
+pub(crate) enum BoundToThisThread {}
 
 /// Any state from [`Initialized`] on.
 #[diagnostic::on_unimplemented(

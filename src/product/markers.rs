@@ -36,7 +36,10 @@ impl<const N: usize> Sealed for Streams<N> {}
 /// `Streams<N>: FitsIn<P>` holds while `N` is at most `P::MAX_STREAMS - P::STREAMS_PER_CONTEXT`.
 ///
 /// The limit is a bound and not a `const` assertion, so that `cargo check` and editors see it.
-#[diagnostic::on_unimplemented(message = "`{Self}` is more streams than `{P}` has")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is more streams than `{P}` has",
+    note = "the limit is the product's `MAX_STREAMS` less its `STREAMS_PER_CONTEXT`"
+)]
 pub trait FitsIn<P>: Sealed {}
 
 include!(concat!(env!("OUT_DIR"), "/fits.rs"));

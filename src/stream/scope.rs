@@ -9,6 +9,7 @@ use bytemuck::Pod;
 
 use super::{Brand, Exposed, Flight, Lent, Region, Shared, Source};
 use crate::driver::Function;
+use crate::lifecycle::state::BoundToThisThread;
 use crate::memory::{CopiesTo, OnDevice, Pinned, check_lengths};
 use crate::product::{AnyProduct, Product};
 use crate::{DeviceBuffer, PinnedBuffer, Result};
@@ -40,7 +41,7 @@ use crate::{DeviceBuffer, PinnedBuffer, Result};
 pub struct Scope<'s, 'env: 's, P = AnyProduct> {
     pub(crate) flight: &'s Flight,
     _brands: (Brand<'s>, Brand<'env>),
-    on_thread: PhantomData<*const ()>,
+    on_thread: PhantomData<*const BoundToThisThread>,
     product: PhantomData<fn() -> P>,
 }
 

@@ -1,4 +1,4 @@
-//! In C, unsubscribing before the wait silently loses the records of the work that is still queued.
+//! In C, unsubscribing before the wait can lose the records of the work that is still queued.
 use ascend_typestate::state::Subscribed;
 use ascend_typestate::{Model, Result, Stream};
 

@@ -1,0 +1,13 @@
+use ascend_typestate::{Bound, DeviceBuffer, Result};
+
+fn run(bound: Bound<'_>, x: &mut DeviceBuffer<'_, u8>) -> Result<()> {
+    let [mut first, mut second] = bound.create_streams()?;
+    let mut head = bound.alloc_pinned::<u8>(64)?;
+    first.scope(|a| {
+        let mut x = a.lend(x);
+        a.fill_bytes(&mut x, 1)?;
+        second.scope(|b| b.download(&mut head, &b.take_over(a, x)?.slice(..64)?))
+    })
+}
+
+fn main() {}
