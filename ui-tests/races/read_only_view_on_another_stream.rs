@@ -7,7 +7,8 @@ fn run(bound: Bound<'_>, x: &mut DeviceBuffer<'_, u8>) -> Result<()> {
     first.scope(|a| {
         let mut x = a.lend(x);
         a.fill_bytes(&mut x, 1)?;
-        second.scope(|b| b.download(&mut head, &x.slice(..64)?))
+        let view = x.slice(..64)?;
+        second.scope(|b| b.download(&mut head, &view))
     })
 }
 

@@ -1,0 +1,10 @@
+//! The real loader, against small C libraries and the simulator's.
+
+#[path = "../support/c_library.rs"]
+mod c_library;
+mod fixtures;
+
+mod broken;
+mod layouts;
+mod search;
+mod stubs;
