@@ -6,7 +6,8 @@ use super::Error;
 
 /// The error of a call that consumed something, with that thing handed back.
 ///
-/// `?` turns it into an [`Error`] and drops the rest.
+/// `?` turns it into an [`Error`] and drops the rest. `Box<dyn Error>` and `anyhow` would keep the
+/// rest, and cannot if it is borrowed: put `.map_err(Failed::into_error)` before their `?`.
 pub struct Failed<T> {
     error: Error,
     value: T,
@@ -20,6 +21,11 @@ impl<T> Failed<T> {
     /// What went wrong.
     pub fn error(&self) -> &Error {
         &self.error
+    }
+
+    /// What went wrong. What the call had consumed is dropped.
+    pub fn into_error(self) -> Error {
+        self.error
     }
 
     /// What went wrong, and what the call had consumed.
