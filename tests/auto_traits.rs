@@ -25,8 +25,6 @@ macro_rules! pin {
     };
 }
 
-type Buffers = (DeviceBuffer<'static, f32>, PinnedBuffer<'static, f32>);
-
 // A handle goes to any thread, and has one owner.
 pin! { [Send, Sync, Unpin, Debug] not [Clone]:
     Acl<Uninitialized>,
@@ -42,8 +40,8 @@ pin! { [Send, Sync, Unpin, Debug] not [Clone]:
     Model<'static, Subscribed>,
     SubscribeConfig<'static>,
     Records,
-    Pending<'static, AtlasA2, Buffers>,
-    Completion<'static, AtlasA2, Buffers>,
+    Pending<'static, AtlasA2, DeviceBuffer<'static, f32>>,
+    Completion<'static, AtlasA2, DeviceBuffer<'static, f32>>,
 }
 
 // Queued work is as tied to a thread as what it owns.
@@ -120,8 +118,8 @@ covariant! {
     PinnedBuffer<'static, f32> => PinnedBuffer<'a, f32>,
     Model<'static> => Model<'a>,
     SubscribeConfig<'static> => SubscribeConfig<'a>,
-    Pending<'static, AtlasA2, Buffers> => Pending<'a, AtlasA2, Buffers>,
-    Completion<'static, AtlasA2, Buffers> => Completion<'a, AtlasA2, Buffers>,
+    Pending<'static, AtlasA2, DeviceBuffer<'static, f32>> => Pending<'a, AtlasA2, DeviceBuffer<'static, f32>>,
+    Completion<'static, AtlasA2, DeviceBuffer<'static, f32>> => Completion<'a, AtlasA2, DeviceBuffer<'static, f32>>,
     Lent<'static, 'static, f32> => Lent<'static, 'a, f32>,
     Shared<'static, 'static, f32> => Shared<'static, 'a, f32>,
 }
