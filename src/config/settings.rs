@@ -162,3 +162,16 @@ impl fmt::Debug for Config {
         write!(f, "Config({})", self.json)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_its_switch_enables_the_profiler() {
+        let enables = |text: &str| text.parse::<Config>().unwrap().enables_profiler();
+        assert!(enables(r#"{"profiler": {"switch": "ON"}}"#));
+        assert!(!enables(r#"{"profiler": {"switch": "off", "l2": "on"}}"#));
+        assert!(!enables(r#"{"profiler": {}, "switch": "on"}"#));
+    }
+}

@@ -43,3 +43,20 @@ fn write_temporary(json: &str) -> io::Result<(CString, TempPath)> {
     let path = CString::new(file.path().as_os_str().as_bytes())?;
     Ok((path, file.into_temp_path()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn the_file_holds_the_json_and_only_its_owner_can_read_it() {
+        let config = Config::builder().operator_cache(7).build().unwrap();
+        let staged = config.stage().unwrap();
+        let path = staged.path().unwrap().to_str().unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), config.to_json());
+        assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o077, 0);
+    }
+}

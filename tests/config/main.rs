@@ -4,9 +4,14 @@ mod builder;
 mod corpus;
 mod documented;
 mod golden;
+#[cfg(feature = "sim")]
+mod init;
 mod limits;
 mod properties;
 mod refusals;
 mod repairs;
+#[cfg(feature = "sim")]
+#[path = "../support/rig.rs"]
+mod rig;
 mod support;
 mod warnings;
