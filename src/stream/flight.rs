@@ -131,14 +131,12 @@ impl Flight {
     ///
     /// # Safety
     ///
-    /// That of [`expose`](Self::expose), for `target`.
+    /// `from` is in the same context, and `target` is fit for [`expose`](Self::expose).
     pub(super) unsafe fn follow(
         &self,
         from: &Self,
         target: Option<NonNull<Storage>>,
     ) -> Result<()> {
-        self.context()
-            .check_owns("the other stream", from.context())?;
         if std::ptr::eq(self, from) {
             return Ok(());
         }

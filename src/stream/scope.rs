@@ -166,8 +166,11 @@ impl<'s, P: Product> Scope<'s, '_, P> {
         from: &Scope<'o, '_, P>,
         loan: Lent<'o, 'b, T, M>,
     ) -> Result<Lent<'s, 'b, T, M>> {
-        loan.region.check_owner(self.flight.context())?;
-        // SAFETY: the buffer is borrowed for at least `'b`, and so until this scope has landed.
+        let context = self.flight.context();
+        context.check_owns("the other stream", from.flight.context())?;
+        loan.region.check_owner(context)?;
+        // SAFETY: the streams share a context. The buffer is borrowed for at least `'b`, and so
+        // until this scope has landed.
         unsafe { self.flight.follow(from.flight, loan.storage) }?;
         Ok(Lent::new(loan.region, loan.storage))
     }

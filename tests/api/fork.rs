@@ -1,0 +1,100 @@
+//! A forked child calls nothing.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::task::{Context, Waker};
+
+use ascend_typestate::ErrorKind;
+use ascend_typestate::product::AtlasA2;
+
+use crate::rig::*;
+
+/// Runs `child` in a forked child, with that process's copy of `handles`.
+fn fork<T>(handles: T, child: impl FnOnce(T) -> Outcome) -> T {
+    // SAFETY: the child only allocates, which the C library allows, and then exits at once.
+    let pid = unsafe { libc::fork() };
+    if pid == 0 {
+        let passed = matches!(
+            catch_unwind(AssertUnwindSafe(|| child(handles))),
+            Ok(Ok(()))
+        );
+        // SAFETY: this ends the child without running the test harness's exit code.
+        unsafe { libc::_exit(i32::from(!passed)) }
+    }
+    let mut status = -1;
+    // SAFETY: the pointer is to a local.
+    assert_eq!(unsafe { libc::waitpid(pid, &mut status, 0) }, pid);
+    assert_eq!(status, 0);
+    handles
+}
+
+#[test]
+fn in_a_forked_child_every_call_fails_and_drop_calls_nothing() -> Outcome {
+    let sim = a2();
+    let acl = init::<AtlasA2>(&sim)?;
+    let device = acl.set_device(0)?.into_owned();
+    let context = device.create_context()?.into_owned();
+    let stream = context.bind()?.create_stream()?.into_owned();
+    let x = context.bind()?.alloc_from_slice(&[1u8])?.into_owned();
+
+    let handles = fork(
+        (acl, device, context, stream, x),
+        |(acl, device, context, mut stream, mut x)| {
+            let calls = sim.call_count();
+            for outcome in [
+                init::<AtlasA2>(&sim).map(drop),
+                acl.set_device(1).map(drop),
+                acl.version().map(drop),
+                acl.create_subscribe_config().map(drop),
+                device.memory_info().map(drop),
+                device.create_context().map(drop),
+                device.default_context().map(drop),
+                context.bind().map(drop),
+                x.to_vec().map(drop),
+                stream.synchronize(),
+                stream.scope(|s| s.fill_bytes(&mut s.lend(&mut x), 2)),
+                stream
+                    .submit((), |_, ()| Ok(()))
+                    .wait()
+                    .map(drop)
+                    .map_err(Into::into),
+                context.destroy(),
+                x.free(),
+                device.reset(),
+                acl.finalize(),
+            ] {
+                assert_fails(outcome, ErrorKind::Forked, &["fork before"]);
+            }
+            assert_eq!(sim.call_count(), calls);
+            Ok(())
+        },
+    );
+
+    assert_eq!(handles.4.to_vec()?, [1]);
+    drop(handles);
+    assert_clean(&sim);
+    Ok(())
+}
+
+#[test]
+fn a_forked_child_does_not_wait_for_its_parents_thread() {
+    with_context(|sim, bound| {
+        sim.stall(0)?;
+        let x = bound.alloc_pinned::<u8>(4)?.into_owned();
+        let mut future = bound
+            .create_stream()?
+            .submit(x, |s, x| s.fill_bytes(&mut s.lend_pinned(x), 1))
+            .into_future();
+        assert!(
+            std::pin::Pin::new(&mut future)
+                .poll(&mut Context::from_waker(Waker::noop()))
+                .is_pending()
+        );
+        let pending = fork(future.into_pending().unwrap(), |pending| {
+            assert_fails(pending.wait(), ErrorKind::Forked, &[]);
+            Ok(())
+        });
+        sim.resume(0)?;
+        assert_eq!(*pending.wait()?.1, [1; 4]);
+        Ok(())
+    });
+}

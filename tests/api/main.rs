@@ -1,0 +1,42 @@
+//! The safe API, on the simulator.
+
+#[path = "../support/rig.rs"]
+mod rig;
+
+mod awaiting;
+mod contexts;
+mod errors;
+mod faults;
+mod fork;
+mod interop;
+mod lifecycle;
+mod memory;
+mod models;
+mod portable;
+mod products;
+mod stand_ins;
+mod streams;
+mod subscription;
+mod teardown;
+mod timings;
+
+/// Makes a test of each check that also runs on hardware.
+macro_rules! on_the_simulator {
+    ($($module:ident::$check:ident,)*) => {$(
+        #[test]
+        fn $check() {
+            use ascend_typestate::product::RunMode;
+            use ascend_typestate::sim::{Release, Simulator};
+
+            let hosts = [
+                Simulator::builder(),
+                Simulator::builder().release(Release::Cann8_1).seed(1),
+                Simulator::builder().chip("Ascend310B4").run_mode(RunMode::Device).devices(1).seed(2),
+            ];
+            for host in hosts {
+                rig::with_runtime_on(&host.build(), |_, acl| Ok(portable::$module::$check(acl)?));
+            }
+        }
+    )*};
+}
+portable::each_check!(on_the_simulator);
