@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::host::{Call, Host};
 use super::runtime::Device;
 use super::{Builder, SetupError, StandIn, Violation};
-use crate::driver::{Driver, Function};
+use crate::driver::{Driver, Function, codes};
 use crate::product::Product;
 
 /// One simulated host. Clones share it, and separate simulators share nothing, so tests can run
@@ -111,9 +111,10 @@ impl Simulator {
     /// Makes the call with this zero-based number fail with `code` and have no effect.
     ///
     /// A function that returns no code fails as the vendor's does: with null, with 0, or with the
-    /// code in place of a model id. Any number of failures can be armed at once.
+    /// code in place of a model id. Any number of failures can be armed at once. Here and
+    /// below, a `code` of 0 stands for `ACL_ERROR_FAILURE`.
     pub fn fail_call(&self, number: u64, code: i32) {
-        self.control().calls.fail_number(number, code);
+        self.control().calls.fail_number(number, failure(code));
     }
 
     /// Makes the next `times` calls of a C function fail as [`fail_call`](Self::fail_call) does.
@@ -121,7 +122,7 @@ impl Simulator {
     pub fn fail_next(&self, function: &str, times: u64, code: i32) -> Result<(), SetupError> {
         self.control()
             .calls
-            .fail_next(named(function)?, times, code);
+            .fail_next(named(function)?, times, failure(code));
         Ok(())
     }
 
@@ -130,7 +131,9 @@ impl Simulator {
     /// Queueing it succeeds, it writes nothing, and later tasks run on. The next wait for its
     /// stream reports `code`, once (ERR-5).
     pub fn fail_next_task(&self, device: u32, code: i32) -> Result<(), SetupError> {
-        self.with_device(device, |device| device.failing_tasks.push_back(code))
+        self.with_device(device, |device| {
+            device.failing_tasks.push_back(failure(code))
+        })
     }
 
     /// Faults `device` until it closes or is reset by force.
@@ -138,7 +141,7 @@ impl Simulator {
     /// Queueing, waiting and querying then fail with `code`. Work that is already queued may still
     /// run at any time (STR-7).
     pub fn fault(&self, device: u32, code: i32) -> Result<(), SetupError> {
-        self.with_device(device, |device| device.fault = Some(code))
+        self.with_device(device, |device| device.fault = Some(failure(code)))
     }
 
     /// Stops `device` from running queued work. Waits for that work block, or time out.
@@ -207,4 +210,13 @@ impl fmt::Debug for Simulator {
 fn named(name: &str) -> Result<Function, SetupError> {
     let found = Function::ALL.iter().copied().find(|it| it.name() == name);
     found.ok_or_else(|| SetupError(format!("the simulator has no C function named {name:?}")))
+}
+
+/// A call that reported success and did nothing would make safe code unsound.
+fn failure(code: i32) -> i32 {
+    if code == codes::SUCCESS {
+        codes::FAILURE
+    } else {
+        code
+    }
 }

@@ -1,3 +1,19 @@
-//! The simulator, driven through the raw C table.
+//! The simulator, driven through the raw C table, rightly and wrongly.
 
+#[macro_use]
+mod rig;
+
+#[path = "../support/c_library.rs"]
+mod c_library;
+
+mod c_program;
+mod configuration;
+mod controls;
+mod late_work;
+mod lifecycle_rules;
+mod load;
+mod memory_rules;
+mod models;
 mod replay;
+mod stream_rules;
+mod subscription;

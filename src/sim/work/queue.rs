@@ -122,6 +122,7 @@ impl State {
         };
         if queue.tasks.is_empty() {
             queue.clock.clear();
+            queue.polls_left = None;
         }
         self.release(work.accesses(), retired);
         Some(work)

@@ -1,0 +1,147 @@
+//! What a test can make go wrong, and what it can see.
+
+use ascend_typestate::product::*;
+
+use crate::rig::*;
+
+#[test]
+fn numbered_calls_fail_without_effect_each_in_its_own_way() {
+    let rig = Rig::new();
+    let next = rig.sim.call_count();
+    assert_eq!(next, 2);
+    (next..next + 6).for_each(|number| rig.sim.fail_call(number, 507_899));
+    assert_eq!(c!(rig.aclrtResetDevice(0)), 507_899);
+    assert!(c!(rig.aclmdlCreateDataset()).is_null());
+    assert_eq!(c!(rig.aclmdlGetNumInputs(NULL)), 0);
+    assert_eq!(c!(rig.aclmdlGetInputDataType(NULL, 0)), ACL_DT_UNDEFINED);
+    assert_eq!(c!(rig.aclprofGetOpStart(NULL, 0, 0)), 0);
+    assert_eq!(c!(rig.aclprofGetModelId(NULL, 0, 0)), 507_899);
+    assert_eq!((rig.sim.call_count(), rig.sim.live_resources()), (8, 2));
+    ok!(rig.aclrtResetDevice(0));
+    rig.assert_clean();
+}
+
+#[test]
+fn a_failure_is_never_reported_as_success() {
+    let rig = Rig::new();
+    rig.sim.fail_call(rig.sim.call_count(), 0);
+    assert_eq!(c!(rig.aclrtSynchronizeStream(NULL)), codes::FAILURE);
+}
+
+#[test]
+fn the_next_calls_of_one_function_fail() {
+    let rig = Rig::new();
+    rig.sim.fail_next("aclrtSetDevice", 2, 507_033).unwrap();
+    rig.stream();
+    assert_eq!(
+        [(); 3].map(|()| c!(rig.aclrtSetDevice(1))),
+        [507_033, 507_033, 0]
+    );
+    assert_eq!(rig.sim.calls_to("aclrtSetDevice"), Ok(4));
+    assert_eq!(rig.sim.current_device(), Some(1));
+    assert_eq!(rig.sim.current_context(), Some(rig.current().0.addr()));
+}
+
+#[test]
+fn a_control_that_names_nothing_is_an_error() {
+    let sim = Simulator::new::<AtlasA2>();
+    assert!(
+        sim.fail_next("aclrtMaloc", 1, 1)
+            .unwrap_err()
+            .to_string()
+            .contains("aclrtMaloc")
+    );
+    assert!(
+        sim.stall(2)
+            .unwrap_err()
+            .to_string()
+            .contains("no device 2")
+    );
+}
+
+#[test]
+fn a_failed_task_is_reported_once_by_a_wait_and_later_tasks_run() {
+    let rig = Rig::new();
+    rig.sim.fail_next_task(0, codes::RT_SYS_DMA).unwrap();
+    let (stream, memory) = rig.busy_stream();
+    rig.fill(memory.plus(64), 8, stream);
+    assert!((0..4).any(|_| rig.is_idle(stream)));
+    assert_eq!(
+        [(); 2].map(|()| c!(rig.aclrtSynchronizeStream(stream))),
+        [codes::RT_SYS_DMA, 0]
+    );
+    assert_eq!((rig.read(memory), rig.read(memory.plus(64))), (0, 8));
+    rig.assert_clean();
+}
+
+#[test]
+fn a_fault_lasts_until_the_device_closes_and_its_work_may_still_run() {
+    let rig = Rig::new();
+    let (stream, pinned) = (rig.stream(), rig.pinned(64));
+    rig.fill(pinned, 7, stream);
+    rig.sim.fault(0, 507_010).unwrap();
+    assert_eq!(
+        c!(rig.aclrtStreamQuery(stream, Ptr::to(&mut [0_u32]))),
+        507_010
+    );
+    assert_eq!(c!(rig.aclrtMemsetAsync(pinned, 64, 0, 64, stream)), 507_010);
+    assert_ne!(pinned.peek(), 7);
+    rig.sim.run_queued_work();
+    assert_eq!(pinned.peek(), 7);
+    assert_eq!(c!(rig.aclrtSynchronizeStream(stream)), 507_010);
+
+    ok!(rig.aclrtDestroyStreamForce(stream));
+    ok!(rig.aclrtResetDevice(0));
+    ok!(rig.aclrtSetDevice(0));
+    rig.sync(rig.busy_stream().0);
+    rig.assert_clean();
+}
+
+#[test]
+fn a_forced_reset_ends_a_fault_on_a_device_that_an_ended_thread_holds_open() {
+    let rig = Rig::new();
+    let context = rig.context(0);
+    on_another_thread(|| ok!(rig.aclrtSetCurrentContext(context)));
+    ok!(rig.aclrtDestroyContext(context));
+    rig.sim.fault(0, 507_010).unwrap();
+    ok!(rig.aclrtResetDevice(0));
+    ok!(rig.aclrtSetDevice(0));
+    assert_eq!(c!(rig.aclrtSynchronizeStream(NULL)), 507_010);
+    ok!(rig.aclrtResetDeviceForce(0));
+    ok!(rig.aclrtSetDevice(0));
+    rig.sync(NULL);
+    rig.assert_clean();
+}
+
+#[test]
+fn live_resources_are_listed_by_kind() {
+    let rig = Rig::new();
+    let stream = rig.stream();
+    rig.pinned(10);
+    let expected = [
+        "init reference",
+        "pinned memory (10 bytes) of device 0",
+        "reference to device 0",
+        &format!("stream {:p} on device 0", stream.0),
+    ];
+    assert_eq!(rig.sim.describe_live_resources(), expected);
+    assert_eq!(rig.sim.live_resources(), expected.len());
+}
+
+#[test]
+fn each_product_has_its_chip_and_its_streams() {
+    fn check<P: Product>() {
+        let rig = Rig::on(Simulator::builder().product::<P>());
+        let name = text(c!(rig.aclrtGetSocName())).unwrap();
+        assert_eq!(Family::of_chip(&name), P::FAMILY);
+        let available = get!(rig, |out| aclrtGetStreamAvailableNum(out));
+        assert_eq!(available as usize, P::MAX_STREAMS - P::STREAMS_PER_CONTEXT);
+    }
+    check::<Ascend950>();
+    check::<AtlasA3>();
+    check::<AtlasA2>();
+    check::<Atlas200iA2>();
+    check::<AtlasInference>();
+    check::<AtlasTraining>();
+    check::<Atlas200>();
+}
