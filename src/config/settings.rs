@@ -88,6 +88,12 @@ impl Config {
         check::profiler::is_on(&self.root())
     }
 
+    /// The runtime takes this setting once in a process, whatever is finalized in between.
+    pub(crate) fn sets_event_mode(&self) -> bool {
+        let graph = self.root().get("acl_graph");
+        graph.is_some_and(|graph| graph.get("event_mode").is_some())
+    }
+
     pub(super) fn root(&self) -> Field<'_> {
         Field::root(&self.root)
     }

@@ -117,9 +117,8 @@ impl RuntimeCore {
 }
 
 fn initialize(host: &Host, config: &Config) -> Result<()> {
-    let json = config.to_json();
     let mut history = lock(&host.ledger.init);
-    check_repeat(host, &history, &json)?;
+    check_repeat(host, &history, config)?;
     let staged = config.stage()?;
     // SAFETY: the path is null or a C string that outlives the call. `check_repeat` has ruled out
     // a configuration other than the first, which can abort the process (OBS-2).
@@ -132,7 +131,7 @@ fn initialize(host: &Host, config: &Config) -> Result<()> {
     match outcome {
         Ok(()) => {
             *history = InitHistory {
-                first_config: Some(json),
+                first_config: Some(config.to_json()),
                 live: true,
             };
             Ok(())
@@ -148,11 +147,11 @@ fn initialize(host: &Host, config: &Config) -> Result<()> {
     }
 }
 
-fn check_repeat(host: &Host, history: &InitHistory, json: &str) -> Result<()> {
+fn check_repeat(host: &Host, history: &InitHistory, config: &Config) -> Result<()> {
     let Some(first) = &history.first_config else {
         return Ok(());
     };
-    let (kind, detail) = match (history.live, first == json) {
+    let (kind, detail) = match (history.live, *first == config.to_json()) {
         (true, true) => return Ok(()),
         (true, false) => (
             ErrorKind::AlreadyInitialized,
@@ -161,6 +160,10 @@ fn check_repeat(host: &Host, history: &InitHistory, json: &str) -> Result<()> {
         (false, _) if !counts_references(host) => (
             ErrorKind::Unsupported,
             "this CANN release can be initialized only once in a process",
+        ),
+        (false, true) if config.sets_event_mode() => (
+            ErrorKind::InvalidConfig,
+            "AscendCL takes `acl_graph.event_mode` once in a process, so it cannot be initialized again",
         ),
         (false, true) => return Ok(()),
         (false, false) => (

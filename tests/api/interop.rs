@@ -23,13 +23,8 @@ fn init_after_another_library_gives_back_its_reference() {
     );
     let mut remaining = 9;
     // SAFETY: this is the other library's own reference.
-    assert_eq!(
-        (
-            unsafe { other.aclFinalizeReference(&mut remaining) },
-            remaining
-        ),
-        (0, 0)
-    );
+    let code = unsafe { other.aclFinalizeReference(&mut remaining) };
+    assert_eq!((code, remaining), (0, 0));
     assert_clean(&sim);
 }
 
@@ -38,10 +33,8 @@ fn an_adopted_runtime_is_never_initialized_finalized_or_force_reset() -> Outcome
     let sim = a2();
     let other = sim.__driver();
     // SAFETY: null means the defaults, and device 0 exists.
-    assert_eq!(
-        unsafe { (other.aclInit(null()), other.aclrtSetDevice(0)) },
-        (0, 0)
-    );
+    let codes = unsafe { (other.aclInit(null()), other.aclrtSetDevice(0)) };
+    assert_eq!(codes, (0, 0));
     let (theirs, live) = (sim.current_context(), sim.live_resources());
 
     // SAFETY: the other library holds the runtime until the end of the test.

@@ -103,6 +103,16 @@ fn another_configuration_is_refused_before_the_call() -> Outcome {
 }
 
 #[test]
+fn a_configuration_with_an_event_mode_is_applied_only_once() -> Outcome {
+    let (sim, config) = (a2(), r#"{"acl_graph": {"event_mode": "1"}}"#.parse()?);
+    let init = || Acl::simulated(&sim).init::<AtlasA2>(&config);
+    init()?.finalize()?;
+    assert_fails(init(), ErrorKind::InvalidConfig, &["event_mode"]);
+    assert_eq!(sim.calls_to("aclInit")?, 1);
+    Ok(())
+}
+
+#[test]
 fn the_old_release_is_initialized_only_once() -> Outcome {
     let sim = old_release();
     init::<AtlasA2>(&sim)?.finalize()?;

@@ -540,3 +540,21 @@ fn only_a_model_that_a_lost_stream_was_running_is_never_unloaded() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn the_hardware_check_of_a_model_passes_on_the_simulator() {
+    with_runtime(|sim, acl| {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, "batched")?;
+        sim.register_bytes(
+            *b"batched",
+            double(&[-1, 2])
+                .batch_gears([1, 2])
+                .operator("twice", "Mul", Default::default()),
+        )?;
+        Ok(crate::portable::model::any_model_runs_and_reports(
+            acl,
+            file.path(),
+        )?)
+    });
+}

@@ -3,6 +3,7 @@
 
 pub mod blocking;
 pub mod handles;
+pub mod model;
 pub mod queued;
 
 use ascend_typestate::{Context, Result, Runtime};
