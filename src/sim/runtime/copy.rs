@@ -12,10 +12,12 @@ use crate::sim::work::{Access, Work};
 const KIND_DEFAULT: aclrtMemcpyKind = 4;
 const KIND_STAGED: aclrtMemcpyKind = 5;
 
-/// The ends of a copy. `None` is pageable memory.
+/// The ends of a copy. One with no span is pageable memory.
 struct Ends {
     to: Option<Span>,
     from: Option<Span>,
+    addresses: (*mut u8, *const u8),
+    count: usize,
 }
 
 impl Ends {
@@ -47,7 +49,7 @@ impl State {
         }
         let ends = self.ends(to, capacity, from, count, kind)?;
         // SAFETY: the caller vouches for the pageable ends.
-        unsafe { self.copy_now(&ends, to, from, count) }
+        unsafe { self.copy_now(&ends) }
     }
 
     pub fn aclrtMemset(
@@ -131,6 +133,8 @@ impl State {
         let ends = Ends {
             to: self.operand(to.addr(), count, device)?,
             from: self.operand(from.addr(), count, device)?,
+            addresses: (to.cast(), from.cast()),
+            count,
         };
         if kind < KIND_DEFAULT && kind != ends.direction() && !self.on_chip() {
             let detail = format!(
@@ -156,15 +160,9 @@ impl State {
 
     /// # Safety
     ///
-    /// `to` and `from` are valid for `count` bytes where `ends` has no span for them.
-    unsafe fn copy_now(
-        &mut self,
-        ends: &Ends,
-        to: *mut c_void,
-        from: *const c_void,
-        count: usize,
-    ) -> Outcome {
-        let (mut to, mut from) = (to.cast::<u8>(), from.cast::<u8>());
+    /// An end with no span is valid for `ends.count` bytes.
+    unsafe fn copy_now(&mut self, ends: &Ends) -> Outcome {
+        let (mut to, mut from) = ends.addresses;
         if let Some(span) = ends.from {
             self.check_host_access(&Access::read(span), "MEM-9");
             from = self.memory.readable(&span).ok_or_else(freed)?;
@@ -174,7 +172,7 @@ impl State {
             to = self.memory.writable(&span).ok_or_else(freed)?;
         }
         // SAFETY: a span has `count` live bytes, and the caller vouches for the other ends.
-        unsafe { ptr::copy(from, to, count) };
+        unsafe { ptr::copy(from, to, ends.count) };
         Ok(())
     }
 
@@ -217,7 +215,7 @@ impl Call<'_> {
             }
             self.drain(stream, None)?;
             // SAFETY: the caller vouches for the pageable ends.
-            return unsafe { self.copy_now(&ends, to, from, count) };
+            return unsafe { self.copy_now(&ends) };
         };
         if !(to.addr() | from.addr()).is_multiple_of(64) {
             self.violate(
