@@ -58,12 +58,18 @@ impl DeviceCore {
         // Setting a device makes its default context current (DEV-2), which is how we learn it.
         let learned = Found::ask(host)
             .and_then(|now| host.non_null(Function::aclrtGetCurrentContext, now.raw()));
-        if let Ok(context) = learned {
-            device.default_context = context;
-            slot.default_context.store(context.0, Ordering::SeqCst);
-        }
-        found.restore_after_leaving(host, device.default_context);
-        learned.map(|_| Arc::new(device))
+        let context = match learned {
+            Ok(context) => context,
+            Err(error) => {
+                drop(device);
+                found.restore_after_leaving(host, Handle(ptr::null_mut()));
+                return Err(error);
+            }
+        };
+        device.default_context = context;
+        slot.default_context.store(context.0, Ordering::SeqCst);
+        found.restore_after_leaving(host, context);
+        Ok(Arc::new(device))
     }
 
     pub(super) fn force_reset(mut device: Owned<Self>) -> Result<()> {
@@ -109,8 +115,11 @@ impl DeviceCore {
             self.slot.forget_fault();
         }
         drop(tokens);
-        // Closing one device unbinds the thread from any other device's default context.
-        found.restore_after_leaving(host, Handle(ptr::null_mut()));
+        // Closing one device unbinds the thread from any other device's default context. If `open`
+        // never learned this device's own, that is what was found, and it may be gone (CTX-7).
+        if !self.default_context.0.is_null() {
+            found.restore_after_leaving(host, Handle(ptr::null_mut()));
+        }
         Ok(())
     }
 }

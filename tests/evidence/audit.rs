@@ -1,0 +1,95 @@
+//! What must hold after any safe program: no rule is broken, and every leak was announced.
+
+use ascend_typestate::sim::Simulator;
+
+use crate::fixtures::insist;
+use crate::worker::Worker;
+
+const BUFFER: &str = "buffer of";
+const MODEL: &str = "model";
+const STREAM: &str = "stream 0x";
+
+/// How the simulator names a leftover, and the leaks that explain it. A model owns buffers and a
+/// stream, a stream owns an event, and any leak keeps its parents.
+const EXPLANATIONS: &[(&str, &[&str])] = &[
+    ("stream", &[STREAM, MODEL]),
+    ("event", &["event 0x", STREAM]),
+    ("device memory", &["device buffer of", MODEL]),
+    ("pinned memory", &["pinned buffer of"]),
+    ("model", &[MODEL]),
+    ("data", &[MODEL]),
+    ("subscription", &[MODEL]),
+    ("subscribe config", &["subscribe config", "SubscribeConfig"]),
+    ("context", &["context 0x", BUFFER]),
+    ("destroyed context", &["this thread may keep"]),
+    ("reference to device", &["device "]),
+    ("init reference", &[""]),
+];
+
+/// Returns how many resources are left, if that is all in order.
+pub fn audit(sim: &Simulator, told: &[String]) -> Result<usize, String> {
+    let report = |problem| Err(format!("{problem}\nIt was told:\n{}", told.join("\n")));
+    if let Some(violation) = sim.violations().first() {
+        return report(format!("it breaks {violation}"));
+    }
+    let announces = |line: &&String| {
+        let words = [" is leaked", " is not freed", "this thread may keep"];
+        words.iter().any(|words| line.contains(words))
+    };
+    let leaks: Vec<_> = told.iter().filter(announces).collect();
+    let left = sim.describe_live_resources();
+    for resource in &left {
+        let mut subjects = (EXPLANATIONS.iter())
+            .filter(|(sort, _)| resource.starts_with(sort))
+            .flat_map(|(_, subjects)| subjects.iter());
+        if !subjects.any(|subject| leaks.iter().any(|line| line.contains(subject))) {
+            return report(format!("nothing announced the leak of: {resource}"));
+        }
+    }
+    left.iter().for_each(|it| end_if_subscription(sim, it));
+    Ok(left.len())
+}
+
+/// A leaked subscription keeps two threads, and valgrind allows a process only 500.
+fn end_if_subscription(sim: &Simulator, resource: &str) {
+    if let Some(model) = resource.strip_prefix("subscription to model ") {
+        let (driver, model) = (sim.__driver(), model.parse().unwrap());
+        // SAFETY: the model is loaded and subscribed, and its handle is gone.
+        insist(|| unsafe { driver.aclprofModelUnSubscribe(model) });
+    }
+}
+
+/// Runs `program` on a thread of its own and audits it, while that thread is still alive.
+pub fn run_and_audit<R: Send + 'static>(
+    sim: &Simulator,
+    program: impl FnOnce(&Simulator) -> R + Send + 'static,
+) -> Result<(R, usize), String> {
+    let (worker, theirs, mut told) = (Worker::start(), sim.clone(), Vec::new());
+    let outcome = worker.run(&mut told, move || program(&theirs))?;
+    let left = audit(sim, &told)?;
+    worker.end();
+    Ok((outcome, left))
+}
+
+mod tests {
+    use super::*;
+    use crate::fixtures::context;
+    use crate::rig::a2;
+
+    #[test]
+    fn a_leak_is_explained_only_by_an_announcement_of_its_own_sort() {
+        let problem = run_and_audit(&a2(), |sim| {
+            let context = context(sim).unwrap();
+            crate::journal::forget(context.bind().unwrap().create_stream().unwrap());
+            std::mem::forget(context.bind().unwrap().alloc_pinned::<u8>(1).unwrap());
+        });
+        assert!(problem.unwrap_err().contains("leak of: pinned memory"));
+    }
+
+    #[test]
+    fn a_broken_rule_fails_the_audit() {
+        // SAFETY: the simulator refuses an id that it does not have.
+        let problem = run_and_audit(&a2(), |sim| unsafe { sim.__driver().aclrtSetDevice(9) });
+        assert!(problem.unwrap_err().starts_with("it breaks"));
+    }
+}

@@ -1,0 +1,29 @@
+//! Corners where one failure meets another feature, each pinned by itself.
+
+use ascend_typestate::Runtime;
+use ascend_typestate::sim::Simulator;
+
+use crate::audit::run_and_audit;
+use crate::fixtures::*;
+use crate::journal::*;
+use crate::rig::{INTERNAL_ERROR, Outcome, init};
+
+/// Runs `program`, which must pass the audit, and returns how many resources it leaves.
+fn audited(program: fn(&Simulator) -> Outcome) -> usize {
+    let outcome = run_and_audit(&Host::Cann9.start(0), program);
+    outcome.unwrap_or_else(|problem| panic!("{problem}")).1
+}
+
+#[test]
+fn a_device_whose_default_context_cannot_be_learned_is_closed_cleanly() {
+    let left = audited(|sim| {
+        let acl: Runtime = init(sim)?;
+        // The context is asked for before the device is set, and after.
+        sim.fail_call(sim.call_count() + 2, INTERNAL_ERROR);
+        let error = acl.set_device(0).unwrap_err();
+        assert_eq!(error.function(), Some("aclrtGetCurrentContext"));
+        assert_eq!(sim.calls_to("aclrtResetDevice")?, 1);
+        Ok(())
+    });
+    assert_eq!(left, 0);
+}

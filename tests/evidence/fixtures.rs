@@ -1,0 +1,117 @@
+//! The hosts, the model and the executor that the tests share.
+
+use std::pin::pin;
+use std::sync::{Arc, Once};
+use std::task::{Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use ascend_typestate::product::{AtlasA2, AtlasInference, RunMode};
+use ascend_typestate::sim::{Release, Simulator, StandIn};
+use ascend_typestate::{Context, DataType, Result, Runtime};
+
+use crate::rig::init;
+
+pub const MODEL_PATH: &str = "scramble.om";
+pub const MODEL_BYTES: &[u8] = b"scramble";
+/// The bytes in one row of the model's input and output. It takes one row or two.
+pub const ROW: usize = 64;
+pub const OPERATORS: [&str; 2] = ["triple", "increment"];
+
+/// What the model does to each byte.
+pub fn scramble(byte: u8) -> u8 {
+    byte.wrapping_mul(3).wrapping_add(1)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Host {
+    Cann9,
+    Cann8_1,
+    /// RC mode, on a chip that has stream priorities and cannot abort.
+    OnChip,
+}
+
+impl Host {
+    pub const ALL: [Self; 3] = [Self::Cann9, Self::Cann8_1, Self::OnChip];
+
+    pub fn start(self, seed: u64) -> Simulator {
+        allow_many_descriptors();
+        let builder = Simulator::builder().product::<AtlasA2>().seed(seed);
+        let sim = match self {
+            Self::Cann9 => builder,
+            Self::Cann8_1 => builder.release(Release::Cann8_1),
+            Self::OnChip => (builder.product::<AtlasInference>()).run_mode(RunMode::Device),
+        }
+        .build();
+        sim.register_path(MODEL_PATH, stand_in()).unwrap();
+        sim.register_bytes(MODEL_BYTES, stand_in()).unwrap();
+        sim
+    }
+}
+
+fn stand_in() -> StandIn {
+    let model = StandIn::new(|inputs, outputs| {
+        for (y, x) in (outputs.get_mut::<u8>(0)?.iter_mut()).zip(inputs.get::<u8>(0)?) {
+            *y = scramble(*x);
+        }
+        Ok(())
+    })
+    .input("x", DataType::U8, [-1, ROW as i64])
+    .output("y", DataType::U8, [-1, ROW as i64])
+    .batch_gears([1, 2]);
+    OPERATORS.into_iter().fold(model, |model, name| {
+        model.operator(name, "Elementwise", Duration::from_micros(5))
+    })
+}
+
+/// Each subscription that a test makes leak keeps its pipe, and the usual limit is 1,024.
+fn allow_many_descriptors() {
+    static RAISE: Once = Once::new();
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the pointers are to a local.
+    RAISE.call_once(|| unsafe {
+        libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit);
+        limit.rlim_cur = limit.rlim_max;
+        libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+    });
+}
+
+/// An explicit context of device 0, which holds the device and the runtime.
+pub fn context(sim: &Simulator) -> Result<Context<'static>> {
+    let acl: Runtime = init(sim)?;
+    Ok(acl.set_device(0)?.create_context()?.into_owned())
+}
+
+/// Repeats a raw call of the test's own until it is past the failures that were armed.
+pub fn insist(mut call: impl FnMut() -> i32) {
+    assert!((0..1000).any(|_| call() == 0), "a raw call keeps failing");
+}
+
+/// A waker that unparks this thread.
+pub fn unparker() -> Waker {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    Arc::new(Unpark(thread::current())).into()
+}
+
+pub fn poll_once<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
+    pin!(future).poll(&mut std::task::Context::from_waker(waker))
+}
+
+/// Polls only when woken, so a lost wake-up is a hang.
+pub fn block_on<F: IntoFuture<IntoFuture: Unpin>>(future: F) -> F::Output {
+    let (mut future, waker) = (future.into_future(), unparker());
+    loop {
+        match poll_once(&mut future, &waker) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}

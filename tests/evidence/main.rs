@@ -1,0 +1,9 @@
+//! Evidence for the crate's promise that does not depend on someone having thought of the case.
+
+mod audit;
+mod corners;
+mod fixtures;
+mod journal;
+#[path = "../support/rig.rs"]
+mod rig;
+mod worker;
