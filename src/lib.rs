@@ -7,6 +7,7 @@ mod driver;
 mod error;
 mod host;
 mod lifecycle;
+mod logging;
 pub mod memory;
 pub mod model;
 pub mod product;

@@ -9,6 +9,7 @@ use super::keywords::ExceptionDetail;
 use super::settings::Config;
 use super::{check, problem};
 use crate::error::Result;
+use crate::logging::report;
 use crate::product::Family;
 
 impl Config {
@@ -17,7 +18,7 @@ impl Config {
     /// `family` is `None` for an unknown chip, whose limits are left to the runtime.
     pub(crate) fn check_machine(&self, family: Option<Family>, device_count: u32) -> Result<()> {
         for warning in self.warnings() {
-            log::warn!("acl.json: {warning}");
+            report!(Warn, "acl.json: {warning}");
         }
         let (root, mut findings) = (self.root(), Findings::default());
         check_dump_directory(&root, &mut findings);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::ledger::Ledger;
 use super::{Birth, vendor_message};
 use crate::driver::{Driver, Function, codes};
+use crate::logging::report;
 use crate::{Error, ErrorKind, Result};
 
 /// Calls a C function that returns an `aclError`, as in `call!(host, aclrtSetDevice(0))`.
@@ -124,7 +125,7 @@ impl Host {
     #[cold]
     pub(crate) fn log(&self, message: impl std::fmt::Display) {
         if !self.birth.has_forked() {
-            log::error!("{message}");
+            report!(Error, "{message}");
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::alloc::Layout;
 use std::ffi::c_void;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, ptr};
 
@@ -11,6 +10,7 @@ use crate::driver::codes;
 use crate::driver::types::aclrtMemMallocPolicy;
 use crate::host::{Child, Handle, Hold, Host, Owned, Teardown, call};
 use crate::lifecycle::{ContextCore, SharedContext};
+use crate::logging::{contain, report};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) type Deallocator = Box<dyn FnOnce(*mut c_void) -> i32 + Send>;
@@ -99,7 +99,10 @@ impl Teardown for Block {
         }
         if self.context.slot.is_faulted() {
             // The context is let go, so that the device can be reset. That reclaims the memory.
-            log::warn!("{self} is not freed, because the faulted device may still use it");
+            report!(
+                Warn,
+                "{self} is not freed, because the faulted device may still use it"
+            );
             self.forget_deallocator();
             return Ok(());
         }
@@ -115,10 +118,10 @@ impl Teardown for Block {
                     .get_mut()
                     .unwrap_or_else(PoisonError::into_inner)
                     .take();
-                match catch_unwind(AssertUnwindSafe(|| free.map(|free| free(base)))) {
-                    Ok(None | Some(codes::SUCCESS)) => Ok(()),
-                    Ok(code) => Err(Error::of_call("the deallocator", code, None)),
-                    Err(_) => Err(Error::new(ErrorKind::Other, "the deallocator panicked")),
+                match contain(|| free.map(|free| free(base))) {
+                    Some(None | Some(codes::SUCCESS)) => Ok(()),
+                    Some(code) => Err(Error::of_call("the deallocator", code, None)),
+                    None => Err(Error::new(ErrorKind::Other, "the deallocator panicked")),
                 }
             }
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Record;
 use crate::driver::types::c_char;
 use crate::host::{Host, call};
+use crate::logging::report;
 use crate::{Error, ErrorKind, Result};
 
 /// No record or name comes near this. It keeps a wrong answer from exhausting memory.
@@ -52,7 +53,8 @@ impl Decoder {
         if let Err(error) = &decoded
             && !std::mem::replace(&mut self.has_complained, true)
         {
-            log::warn!(
+            report!(
+                Warn,
                 "a record of model {} cannot be decoded: {error}",
                 self.model
             );

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use super::decode::Decoder;
 use super::records::Sink;
+use crate::logging::report;
 use crate::{Error, Result};
 
 /// The size of a Linux pipe.
@@ -49,9 +50,12 @@ impl Drain {
             return;
         };
         if let Err(error) = self.stop.shutdown(Shutdown::Both) {
-            log::error!("cannot stop the thread that reads operator timings: {error}");
+            report!(
+                Error,
+                "cannot stop the thread that reads operator timings: {error}"
+            );
         } else if thread.join().is_err() {
-            log::error!("the thread that reads operator timings panicked");
+            report!(Error, "the thread that reads operator timings panicked");
         }
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::Record;
 use crate::host::{Birth, lock};
+use crate::logging::report;
 
 /// The records of one subscription, in the order that the profiler wrote them.
 ///
@@ -168,7 +169,8 @@ impl Drop for Sink {
                 overflowed,
                 undecodable,
             } = losses;
-            log::warn!(
+            report!(
+                Warn,
                 "a subscription lost {overflowed} unread and {undecodable} undecodable records"
             );
         }

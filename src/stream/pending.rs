@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::waiter::Waiter;
 use super::{Flight, Scope, Stream};
+use crate::logging::report;
 use crate::product::{Product, SupportsStreamAbort};
 use crate::{Error, ErrorKind, Failed, Result};
 
@@ -137,7 +138,7 @@ impl<'c, P: Product, B> Pending<'c, P, B> {
         if parts.waiter.is_none() {
             match Waiter::spawn() {
                 Ok(waiter) => parts.waiter = Some(waiter),
-                Err(error) => log::warn!("polling for lack of a thread to wait on: {error}"),
+                Err(error) => report!(Warn, "polling for lack of a thread to wait on: {error}"),
             }
         }
         // Cloned before the duty to wait changes hands, since a waker's code may panic.

@@ -8,6 +8,7 @@ use crate::driver::Function;
 use crate::driver::types::*;
 use crate::host::{Child, Handle, Hold, Host, Owned, Teardown, call};
 use crate::lifecycle::{ContextCore, SharedContext};
+use crate::logging::report;
 use crate::product::Family;
 use crate::{Error, Result};
 
@@ -102,7 +103,7 @@ impl Queue {
         let verdict = Verdict::new(self.raw);
         let progress = self.watch().settle(&verdict, false);
         if let Some(error) = verdict.fault() {
-            log::error!("the last wait for {self} failed: {error}");
+            report!(Error, "the last wait for {self} failed: {error}");
         }
         progress == Progress::Idle
     }

@@ -12,6 +12,7 @@ use crate::driver::codes;
 use crate::driver::types::{ACL_STREAM_STATUS_COMPLETE, ACL_STREAM_STATUS_NOT_READY};
 use crate::host::{Handle, call};
 use crate::lifecycle::ContextCore;
+use crate::logging::report;
 use crate::{Error, ErrorKind, Result};
 
 /// How many waits may fail before a query has the last word.
@@ -49,7 +50,7 @@ impl Verdict {
     pub(super) fn keep(&self, error: Error) -> &Error {
         let first = self.fault.get_or_init(|| error.duplicate());
         if error.code() != first.code() && error.kind() != ErrorKind::Forked {
-            log::warn!("a stream failed again after its first error: {error}");
+            report!(Warn, "a stream failed again after its first error: {error}");
         }
         first
     }

@@ -9,6 +9,7 @@ use std::{io, mem};
 use super::queue::Queue;
 use super::wait::Verdict;
 use crate::host::{Birth, Owned, lock};
+use crate::logging::{contain, report};
 
 /// Each stream has its own, so streams share no lock.
 pub(super) struct Waiter {
@@ -102,7 +103,7 @@ impl Drop for Waiter {
         self.desk.changed.notify_all();
         // A waker may run its task on the spot, and the task may drop the stream.
         if thread.thread().id() != thread::current().id() && thread.join().is_err() {
-            log::error!("the thread that waited for a stream panicked");
+            report!(Error, "the thread that waited for a stream panicked");
         }
     }
 }
@@ -125,8 +126,8 @@ impl Desk {
             };
             self.changed.notify_all();
             // The thread must outlive a waker that panics, or the next wait would never end.
-            if std::panic::catch_unwind(move || waker.map(Waker::wake)).is_err() {
-                log::error!("a waker panicked");
+            if contain(|| waker.map(Waker::wake)).is_none() {
+                report!(Error, "a waker panicked");
             }
         }
     }

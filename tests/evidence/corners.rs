@@ -27,3 +27,24 @@ fn a_device_whose_default_context_cannot_be_learned_is_closed_cleanly() {
     });
     assert_eq!(left, 0);
 }
+
+#[test]
+fn a_logger_that_panics_cannot_cut_a_wait_short() {
+    let left = audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        let (mut stream, mut x) = (bound.create_stream()?, bound.alloc_pinned::<u8>(1)?);
+        break_the_logger();
+        let outcome = stream.scope(|s| {
+            s.fill_bytes(&mut s.lend_pinned(&mut x), 1)?;
+            // Leaving the context fails twice, which is logged before the wait.
+            sim.fail_next("aclrtSetCurrentContext", 2, INTERNAL_ERROR)
+                .unwrap();
+            Ok(())
+        });
+        assert!(outcome.is_ok() && *x == [1]);
+        context.bind()?;
+        Ok(())
+    });
+    assert_eq!(left, 0);
+}

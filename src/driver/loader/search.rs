@@ -9,6 +9,7 @@ use super::loaded::Loaded;
 use super::object::Object;
 use super::{Miss, roots};
 use crate::driver::{Driver, Function};
+use crate::logging::report;
 use crate::{Error, ErrorKind, Result};
 
 /// Loads the installation that `ASCEND_HOME_PATH` names. Without that variable, takes the first
@@ -137,7 +138,7 @@ impl Search {
 
     fn success(self, loaded: Loaded) -> Arc<dyn Driver> {
         for miss in self.misses.iter().filter(|miss| miss.is_unusable()) {
-            log::warn!("passed over {}", miss.text());
+            report!(Warn, "passed over {}", miss.text());
         }
         Arc::new(loaded)
     }
