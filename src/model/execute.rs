@@ -140,7 +140,8 @@ impl<'s> LentModel<'s> {
             .chain(model.outputs.slots(None))
             .zip(operands)
         {
-            slot.point_at(&context.host, operand.region.start, tensor.buffer_bytes)?;
+            slot.point_at(&context.host, operand.region.start, tensor.buffer_bytes)
+                .map_err(|error| flight.spoil(error))?;
         }
         flight.enqueue(Function::aclmdlExecuteAsync, |driver, stream| {
             // SAFETY: the model's context is current (MDL-1), and only this thread and stream have

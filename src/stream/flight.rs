@@ -86,7 +86,7 @@ impl Flight {
     /// Makes the context current for calls that queue work, and notes that there is work.
     #[inline]
     pub(crate) fn enter(&self) -> Result<Entered<'_>> {
-        let mut current = self.context().enter()?;
+        let mut current = self.context().enter().map_err(|error| self.spoil(error))?;
         if current.stay() {
             self.staying.set(true);
         }
@@ -105,15 +105,15 @@ impl Flight {
         let _current = self.enter()?;
         match call(driver, self.queue.raw.0) {
             codes::SUCCESS => Ok(()),
-            code => Err(self.refused(function, code)),
+            code => Err(self.spoil(self.context().host.failure(function, Some(code)))),
         }
     }
 
-    /// The call may have reported an earlier task's failure (ERR-4), which comes only once. So the
-    /// batch fails even if the closure ignores the error.
+    /// Fails the batch even if the closure ignores `error`, which the runtime gave while work was
+    /// being queued. That work is missing now, and the call may have reported an earlier task's
+    /// failure (ERR-4), which comes only once.
     #[cold]
-    fn refused(&self, function: Function, code: aclError) -> Error {
-        let error = self.context().host.failure(function, Some(code));
+    pub(crate) fn spoil(&self, error: Error) -> Error {
         self.verdict.keep(error.duplicate());
         error
     }
@@ -143,11 +143,12 @@ impl Flight {
         let event = match from.handover.get() {
             Some(event) => event,
             None => {
-                let event = Marker::create(from.queue.context.shared(), ACL_EVENT_SYNC)?;
+                let event = Marker::create(from.queue.context.shared(), ACL_EVENT_SYNC)
+                    .map_err(|error| self.spoil(error))?;
                 from.handover.get_or_init(|| event)
             }
         };
-        event.record(from)?;
+        event.record(from).map_err(|error| self.spoil(error))?;
         from.handed_on.set(true);
         self.enqueue(Function::aclrtStreamWaitEvent, |driver, stream| {
             // SAFETY: the event has the SYNC flag (EVT-2), is in this context (EVT-9) and has just

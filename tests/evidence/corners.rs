@@ -48,3 +48,33 @@ fn a_logger_that_panics_cannot_cut_a_wait_short() {
     });
     assert_eq!(left, 0);
 }
+
+#[test]
+fn every_refusal_of_the_runtime_fails_a_scope_that_ignores_it() {
+    audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        let mut model = bound.load_model(MODEL_PATH)?;
+        let (x, mut y) = (model.alloc_input::<u8>(0)?, model.alloc_output::<u8>(0)?);
+        for function in [
+            "aclrtCreateEventExWithFlag",
+            "aclrtRecordEvent",
+            "aclrtGetCurrentContext",
+            "aclUpdateDataBuffer",
+        ] {
+            let [mut first, mut second] = bound.create_streams()?;
+            let outcome = first.scope(|a| {
+                let y = a.lend(&mut y);
+                second.scope(|b| {
+                    sim.fail_next(function, 1, INTERNAL_ERROR).unwrap();
+                    let mut model = b.lend_model(&mut model);
+                    let run = |mut y| b.execute(&mut model, &[&b.share(&x)], &mut [&mut y]);
+                    assert!(b.take_over(a, y).and_then(run).is_err());
+                    Ok(())
+                })
+            });
+            assert_eq!(outcome.unwrap_err().function(), Some(function));
+        }
+        Ok(())
+    });
+}
