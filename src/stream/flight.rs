@@ -190,6 +190,10 @@ impl Flight {
                 }
                 .settle(&verdict, false);
             }
+            // This stream may be waiting for a record on the lost one that never comes (STR-12).
+            if verdict.is_lost() {
+                self.verdict.give_up();
+            }
             if let Some(fault) = verdict.fault() {
                 self.verdict.keep(
                     fault

@@ -59,6 +59,11 @@ impl Verdict {
         self.fault.get()
     }
 
+    /// Counts the stream as lost. Its device is marked faulted, or is about to be.
+    pub(super) fn give_up(&self) {
+        self.lost.store(true, Relaxed);
+    }
+
     pub(super) fn is_lost(&self) -> bool {
         self.lost.load(Relaxed)
     }
@@ -170,7 +175,7 @@ impl Watch<'_> {
         if self.is_idle().unwrap_or(false) {
             return Progress::Idle;
         }
-        verdict.lost.store(true, Relaxed);
+        verdict.give_up();
         if !self.context.host.birth().has_forked() {
             self.context.slot.condemn(cause);
         }

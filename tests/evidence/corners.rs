@@ -1,7 +1,7 @@
 //! Corners where one failure meets another feature, each pinned by itself.
 
-use ascend_typestate::Runtime;
 use ascend_typestate::sim::Simulator;
+use ascend_typestate::{ErrorKind, Runtime};
 
 use crate::audit::run_and_audit;
 use crate::fixtures::*;
@@ -75,6 +75,26 @@ fn every_refusal_of_the_runtime_fails_a_scope_that_ignores_it() {
             });
             assert_eq!(outcome.unwrap_err().function(), Some(function));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_stream_that_waits_for_a_lost_one_is_not_waited_for() {
+    audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        let [mut outer, mut inner] = bound.create_streams()?;
+        let mut x = bound.alloc_zeroed::<u8>(1)?;
+        let loan = &mut x;
+        sim.stall(0)?;
+        sim.fail_next("aclrtSynchronizeStream", 3, INTERNAL_ERROR)?;
+        let outcome = outer.scope(|a| {
+            heard(inner.scope(|b| a.take_over(b, b.lend(loan)).map(drop)));
+            drop(inner);
+            Ok(())
+        });
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::DeviceFault);
         Ok(())
     });
 }
