@@ -214,7 +214,10 @@ impl Teardown for Loaded {
 
     fn leak(&mut self) {
         self.context.leak();
-        mem::forget((mem::take(&mut self.retained), self.subscription.take()));
+        mem::forget(mem::take(&mut self.retained));
+        if let Some(subscription) = self.subscription.take() {
+            subscription.leak(&self.context.host);
+        }
     }
 }
 

@@ -123,7 +123,8 @@ struct State {
     ended: bool,
 }
 
-/// The writing side. Dropping it ends the reader.
+/// The writing side. Dropping it, or any clone of it, ends the reader.
+#[derive(Clone)]
 pub(super) struct Sink(Arc<Queue>);
 
 pub(super) fn channel(capacity: usize, birth: Birth) -> (Sink, Records) {
@@ -144,7 +145,7 @@ impl Sink {
         let mut state = lock(&self.0.state);
         for record in batch {
             match record {
-                Some(record) if state.records.len() < state.capacity => {
+                Some(record) if !state.ended && state.records.len() < state.capacity => {
                     state.records.push_back(record)
                 }
                 Some(_) => state.losses.overflowed += 1,
@@ -160,7 +161,9 @@ impl Drop for Sink {
     fn drop(&mut self) {
         let losses = {
             let mut state = lock(&self.0.state);
-            state.ended = true;
+            if std::mem::replace(&mut state.ended, true) {
+                return;
+            }
             state.losses
         };
         self.0.filled.notify_one();

@@ -6,16 +6,17 @@ use std::sync::{Arc, Mutex};
 
 use super::decode::Decoder;
 use super::drain::Drain;
-use super::records::{self, Records};
+use super::records::{self, Records, Sink};
 use crate::driver::codes;
-use crate::host::{Teardown, call, lock};
+use crate::host::{Host, Teardown, call, lock};
 use crate::lifecycle::ContextCore;
 use crate::{Error, ErrorKind, Result, SubscribeConfig};
 
-/// A live subscription. It must be ended or forgotten: if it is dropped, the profiler's writes
+/// A live subscription. It must be ended or leaked: if it is dropped, the profiler's writes
 /// meet a closed pipe (PROF-11).
 pub struct Subscription {
     drain: Drain,
+    sink: Sink,
 }
 
 impl Subscription {
@@ -53,7 +54,7 @@ impl Subscription {
         let mut drain = Drain::start(
             reader,
             Decoder::new(host.clone(), context.device.id, model)?,
-            sink,
+            sink.clone(),
         )?;
         // SAFETY: the config is valid, the model is loaded and not subscribed (PROF-8), and no
         // subscription of ours has other settings (PROF-9). What follows keeps the `int` and the
@@ -81,7 +82,7 @@ impl Subscription {
         mem::forget(writer);
         subscriptions.live += 1;
         subscriptions.settings = options.settings();
-        Ok((Self { drain }, records))
+        Ok((Self { drain, sink }, records))
     }
 
     /// After an error the subscription is still live.
@@ -96,6 +97,15 @@ impl Subscription {
         }
         self.drain.finish();
         Ok(())
+    }
+
+    /// Keeps the pipe drained for good. The reader ends, since nothing else would ever end it.
+    pub(crate) fn leak(self, host: &Host) {
+        mem::forget(self.drain);
+        if host.birth().has_forked() {
+            // The queue's lock may have been held across the fork.
+            mem::forget(self.sink);
+        }
     }
 }
 

@@ -98,3 +98,18 @@ fn a_stream_that_waits_for_a_lost_one_is_not_waited_for() {
         Ok(())
     });
 }
+
+#[test]
+fn the_reader_ends_when_a_dropped_model_cannot_be_unsubscribed() {
+    let left = audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        let model = bound.load_model(MODEL_PATH)?;
+        let (model, records) = model.subscribe(bound.create_subscribe_config()?)?;
+        sim.fail_next("aclprofModelUnSubscribe", 1, INTERNAL_ERROR)?;
+        drop(model);
+        assert_eq!(records.count(), 0);
+        Ok(())
+    });
+    assert!(left > 0);
+}
