@@ -24,10 +24,12 @@ struct Desk {
     changed: Condvar,
 }
 
+type Job = (Arc<Owned<Queue>>, Arc<Verdict>);
+
 #[derive(Default)]
 struct Orders {
     /// The wait that the thread has yet to pick up.
-    job: Option<(Arc<Owned<Queue>>, Arc<Verdict>)>,
+    job: Option<Job>,
     /// Set from when a wait is ordered until it is over and the thread has let go of the stream.
     busy: bool,
     waker: Option<Waker>,
@@ -81,6 +83,9 @@ impl Waiter {
             return true;
         }
         let Some(timeout) = timeout else {
+            // The thread may be held up in a waker, which may even be what is calling this.
+            let job = lock(&self.desk.orders).job.take();
+            drop(job.map(|job| self.desk.carry_out(job)));
             return !self.desk.wait_while(|orders| orders.busy).busy;
         };
         let waited =
@@ -115,21 +120,26 @@ impl Desk {
                 .wait_while(|orders| orders.job.is_none() && !orders.stop)
                 .job
                 .take();
-            let Some((queue, verdict)) = job else { return };
-            queue.watch().settle(&verdict, false);
-            drop((queue, verdict));
-
-            let waker = {
-                let mut orders = lock(&self.orders);
-                orders.busy = false;
-                orders.waker.take()
-            };
-            self.changed.notify_all();
+            let Some(job) = job else { return };
+            let waker = self.carry_out(job);
             // The thread must outlive a waker that panics, or the next wait would never end.
             if contain(|| waker.map(Waker::wake)).is_none() {
                 report!(Error, "a waker panicked");
             }
         }
+    }
+
+    /// Waits for the stream, and returns who is to be told.
+    fn carry_out(&self, (queue, verdict): Job) -> Option<Waker> {
+        queue.watch().settle(&verdict, false);
+        drop((queue, verdict));
+        let waker = {
+            let mut orders = lock(&self.orders);
+            orders.busy = false;
+            orders.waker.take()
+        };
+        self.changed.notify_all();
+        waker
     }
 
     fn wait_while(&self, condition: impl FnMut(&mut Orders) -> bool) -> MutexGuard<'_, Orders> {

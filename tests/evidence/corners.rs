@@ -1,7 +1,10 @@
 //! Corners where one failure meets another feature, each pinned by itself.
 
+use std::sync::{Arc, Mutex, mpsc};
+use std::task::{Wake, Waker};
+
 use ascend_typestate::sim::Simulator;
-use ascend_typestate::{ErrorKind, Runtime};
+use ascend_typestate::{Completion, ErrorKind, Runtime, Stream};
 
 use crate::audit::run_and_audit;
 use crate::fixtures::*;
@@ -112,4 +115,42 @@ fn the_reader_ends_when_a_dropped_model_cannot_be_unsubscribed() {
         Ok(())
     });
     assert!(left > 0);
+}
+
+/// A waker that runs its task on the spot, once.
+struct Inline(Mutex<Option<Box<dyn FnOnce() + Send>>>);
+
+impl Wake for Inline {
+    fn wake(self: Arc<Self>) {
+        self.0.lock().unwrap().take().unwrap()();
+    }
+}
+
+#[test]
+fn a_task_that_runs_inside_its_waker_can_cancel_its_next_wait() {
+    let left = audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        let start = |sim: &Simulator, stream: Stream<'static>, x, waker: &Waker| {
+            sim.stall(0).unwrap();
+            let fill = stream.submit(x, |s, x| s.fill_bytes::<u8, _>(&mut s.lend(x), 1));
+            let mut future = fill.into_future();
+            assert!(poll_once(&mut future, waker).is_pending());
+            sim.resume(0).unwrap();
+            future
+        };
+        let ((hand_over, handed), (finish, finished)) = (mpsc::channel(), mpsc::channel());
+        let theirs = sim.clone();
+        let task = move || {
+            let future = handed.recv().unwrap();
+            let (stream, x) = block_on::<Completion<_, _>>(future).unwrap();
+            drop(start(&theirs, stream, x, Waker::noop()));
+            finish.send(()).unwrap();
+        };
+        let waker = Arc::new(Inline(Mutex::new(Some(Box::new(task))))).into();
+        let (stream, x) = (bound.create_stream()?, bound.alloc_zeroed(1)?);
+        hand_over.send(start(sim, stream.into_owned(), x.into_owned(), &waker))?;
+        Ok(finished.recv()?)
+    });
+    assert_eq!(left, 0);
 }
