@@ -2,6 +2,7 @@
 
 mod audit;
 mod corners;
+mod failing_calls;
 mod fixtures;
 mod journal;
 #[path = "../support/rig.rs"]
