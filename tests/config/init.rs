@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 use std::{env, thread};
 
 use ascend_typestate::config::*;
@@ -50,7 +49,7 @@ fn is_child_with(variable: &str, value: impl AsRef<OsStr>) -> bool {
     if env::var_os(MARK).is_some() {
         return true;
     }
-    let output = Command::new(env::current_exe().unwrap())
+    let output = crate::c_library::program(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap()])
         .env(MARK, "1")
         .env(variable, value)

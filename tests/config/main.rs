@@ -1,6 +1,8 @@
 //! `acl.json`: building, reading, refusing and handing over.
 
 mod builder;
+#[path = "../support/c_library.rs"]
+mod c_library;
 mod corpus;
 mod documented;
 mod golden;
