@@ -48,7 +48,10 @@ pub struct InitHistory {
 /// This crate's own operator subscriptions.
 #[derive(Default)]
 pub struct Subscriptions {
-    pub(crate) live: usize,
+    /// The model and the device of each.
+    pub(crate) live: Vec<(u32, u32)>,
+    /// Models whose earlier pipe the profiler keeps until the last subscription ends (PROF-5).
+    pub(crate) lingering: Vec<u32>,
     /// The time switch and metrics that all live ones share (PROF-9).
     pub(crate) settings: (i8, u32),
 }

@@ -8,5 +8,5 @@ mod vendor_message;
 
 pub(crate) use calls::{Handle, Host, call};
 pub(crate) use fork::Birth;
-pub(crate) use ledger::{DeviceSlot, InitHistory, lock};
+pub(crate) use ledger::{DeviceSlot, InitHistory, Subscriptions, lock};
 pub(crate) use ownership::{Borrow, Census, Child, Hold, Owned, Parent, Teardown};

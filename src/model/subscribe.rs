@@ -41,7 +41,9 @@ impl<'c, S> Model<'c, S> {
     ///
     /// The model is handed back, and `config` is spent.
     /// [`SubscriptionConflict`](crate::ErrorKind::SubscriptionConflict): another live subscription
-    /// has other options. [`ProfilingActive`](crate::ErrorKind::ProfilingActive): acl.json, the
+    /// has other options, or this model was the last to unsubscribe on its device and another
+    /// device has been subscribed ever since.
+    /// [`ProfilingActive`](crate::ErrorKind::ProfilingActive): acl.json, the
     /// environment or another library has switched profiling on.
     #[doc(alias = "aclprofModelSubscribe")]
     pub fn subscribe(

@@ -4,11 +4,12 @@ use std::mem;
 use std::sync::atomic::AtomicI32;
 use std::sync::{Arc, Mutex};
 
+use super::SubscribeOptions;
 use super::decode::Decoder;
 use super::drain::Drain;
 use super::records::{self, Records, Sink};
 use crate::driver::codes;
-use crate::host::{Host, Teardown, call, lock};
+use crate::host::{Host, Subscriptions, Teardown, call, lock};
 use crate::lifecycle::ContextCore;
 use crate::{Error, ErrorKind, Result, SubscribeConfig};
 
@@ -45,9 +46,7 @@ impl Subscription {
             ));
         }
         let mut subscriptions = lock(&host.ledger.subscriptions);
-        if subscriptions.live > 0 && subscriptions.settings != options.settings() {
-            return Err(conflict(Error::new(ErrorKind::Other, "")));
-        }
+        subscriptions.admit(model, options)?;
 
         // The pipe is drained from before the first record can be written (PROF-10).
         let (sink, records) = records::channel(options.capacity, host.birth());
@@ -70,6 +69,7 @@ impl Subscription {
                 // These two can come after the profiler has stored the pointer (PROF-6).
                 keep_for_good(&vendor.descriptor);
                 mem::forget((writer, drain));
+                subscriptions.lingering.push(model);
             }
             return Err(if code == Some(codes::INVALID_PROFILING_CONFIG) {
                 conflict(error)
@@ -80,7 +80,7 @@ impl Subscription {
         keep_for_good(&vendor.descriptor);
         // The profiler closes the write end (PROF-4).
         mem::forget(writer);
-        subscriptions.live += 1;
+        subscriptions.live.push((model, context.device.id));
         subscriptions.settings = options.settings();
         Ok((Self { drain, sink }, records))
     }
@@ -93,7 +93,7 @@ impl Subscription {
             // SAFETY: the model is subscribed and still loaded (PROF-7), and the pipe is being
             // drained (PROF-10) through a read end that stays open (PROF-11).
             unsafe { call!(context.host, aclprofModelUnSubscribe(model)) }?;
-            subscriptions.live -= 1;
+            subscriptions.remove(model, context.device.id);
         }
         self.drain.finish();
         Ok(())
@@ -105,6 +105,31 @@ impl Subscription {
         if host.birth().has_forked() {
             // The queue's lock may have been held across the fork.
             mem::forget(self.sink);
+        }
+    }
+}
+
+impl Subscriptions {
+    fn admit(&self, model: u32, options: SubscribeOptions) -> Result<()> {
+        if !self.live.is_empty() && self.settings != options.settings() {
+            return Err(conflict(Error::new(ErrorKind::Other, "")));
+        }
+        if self.lingering.contains(&model) {
+            // The profiler would report success, and then lose one of the two pipes.
+            let detail = "the profiler keeps this model's earlier pipe until the last subscription \
+                          in the process ends";
+            return Err(Error::new(ErrorKind::SubscriptionConflict, detail)
+                .with_advice("unsubscribe the models on other devices, or load this one again"));
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, model: u32, device: u32) {
+        self.live.retain(|&(other, _)| other != model);
+        if self.live.is_empty() {
+            self.lingering.clear();
+        } else if self.live.iter().all(|&(_, other)| other != device) {
+            self.lingering.push(model);
         }
     }
 }

@@ -206,6 +206,32 @@ fn the_reader_ends_while_the_close_is_deferred_to_another_device() {
 }
 
 #[test]
+fn a_model_is_not_subscribed_again_while_its_close_is_deferred() {
+    with_context_on(&host(), |_, first| {
+        let second = first.set_device(1)?.create_context()?.into_owned();
+        let elsewhere = subscribed(second.bind()?, "double.om", SubscribeOptions::new())?;
+        let neighbour = subscribed(first, "double.om", SubscribeOptions::new())?;
+        let (model, _) = subscribed(first, "double.om", SubscribeOptions::new())?;
+        // With a neighbour on its device, its pipe is closed at once.
+        let (model, _) = model
+            .unsubscribe()?
+            .subscribe(first.create_subscribe_config()?)?;
+        drop(neighbour);
+        let again = model
+            .unsubscribe()?
+            .subscribe(first.create_subscribe_config()?);
+        let (error, model) = again.unwrap_err().into_parts();
+        assert_eq!(error.kind(), ErrorKind::SubscriptionConflict);
+        drop(elsewhere);
+        let (mut model, records) = model.subscribe(first.create_subscribe_config()?)?;
+        run(&mut model, 1);
+        drop(model);
+        assert_eq!(records.count(), 2);
+        Ok(())
+    });
+}
+
+#[test]
 fn the_reader_ends_when_the_profiler_has_no_back_end() {
     with_context_on(
         &stocked(Simulator::builder().profiler_backend(false).build()),
