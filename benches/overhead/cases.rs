@@ -68,8 +68,9 @@ pub fn queued_copy(bound: Bound<'_>, times: u64) -> Result<()> {
     let (input, mut x) = (bound.alloc_pinned::<f32>(16)?, bound.alloc_zeroed(16)?);
     bound.create_stream()?.scope(|s| {
         let mut x = s.lend(&mut x);
-        // `black_box` keeps the compiler from checking once for the whole loop.
-        (0..times).try_for_each(|_| black_box(s).upload(black_box(&mut x), black_box(&input)))
+        // Once these have escaped, any C call might change them, so every copy repeats each check.
+        let (s, x, input) = black_box((s, &mut x, &input));
+        (0..times).try_for_each(|_| s.upload(x, input))
     })
 }
 

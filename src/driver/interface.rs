@@ -4,6 +4,7 @@ use std::any::Any;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::dispatch::Pointers;
 use super::types::*;
 
 /// Where the safe layer keeps what it must remember for as long as the runtime exists.
@@ -39,6 +40,11 @@ macro_rules! declare {
 
             /// The same slot for every `Driver` value that reaches this runtime.
             fn host_slot(&self) -> &HostSlot;
+
+            /// The C functions themselves, if the methods below only forward to them.
+            fn pointers(&self) -> Option<&Pointers> {
+                None
+            }
 
             $(
                 #[doc = concat!("`", stringify!($name), "`.")]

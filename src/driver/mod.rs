@@ -6,10 +6,12 @@
 #[cfg(feature = "verify-abi")]
 mod abi;
 pub mod codes;
+mod dispatch;
 mod interface;
 mod loader;
 mod table;
 pub mod types;
 
+pub(crate) use dispatch::Dispatch;
 pub use interface::{Driver, Function, HostSlot, Library};
 pub(crate) use loader::{discover, load_from};

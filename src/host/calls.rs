@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::ledger::Ledger;
 use super::{Birth, vendor_message};
-use crate::driver::{Driver, Function, codes};
+use crate::driver::{Dispatch, Driver, Function, codes};
 use crate::logging::report;
 use crate::{Error, ErrorKind, Result};
 
@@ -75,6 +75,20 @@ impl Host {
         Ok(&*self.driver)
     }
 
+    /// The driver, for a caller that checks for a fork itself.
+    pub(crate) fn dispatch(&self) -> Dispatch<'_> {
+        Dispatch::new(&*self.driver)
+    }
+
+    /// How often this crate has given up its last reference to a device.
+    #[inline]
+    pub(crate) fn closings(&self) -> u64 {
+        self.ledger
+            .closings
+            .load(std::sync::atomic::Ordering::SeqCst)
+    }
+
+    #[inline]
     pub(crate) fn birth(&self) -> Birth {
         self.birth
     }

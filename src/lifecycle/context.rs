@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use super::current::{Entered, Found};
+use super::current::{Answer, Entered, Found};
 use super::device::{DeviceCore, SharedDevice};
 use crate::driver::codes;
 use crate::host::{Census, Child, DeviceSlot, Handle, Hold, Host, Owned, Parent, Teardown, call};
@@ -58,7 +58,12 @@ impl ContextCore {
     /// Makes the context current, for waiting and teardown.
     #[inline]
     pub(crate) fn enter_despite_fault(&self) -> Result<Entered<'_>> {
-        Entered::new(&self.host, &self.device, self.raw)
+        Entered::new(&self.device, self.raw)
+    }
+
+    /// Makes the context current, for a caller that has just asked which one is.
+    pub(crate) fn enter_after(&self, answer: Answer, closings: u64) -> Result<Entered<'_>> {
+        Entered::after(&self.device, self.raw, answer, closings)
     }
 
     #[inline]
@@ -70,7 +75,12 @@ impl ContextCore {
     /// Two values can stand for one default context.
     #[inline]
     pub(crate) fn is(&self, other: &Self) -> bool {
-        ptr::eq(self, other) || (self.raw == other.raw && self.host.is(&other.host))
+        ptr::eq(self, other) || self.is_twin_of(other)
+    }
+
+    #[cold]
+    fn is_twin_of(&self, other: &Self) -> bool {
+        self.raw == other.raw && self.host.is(&other.host)
     }
 
     /// Fails unless `what`, which `owner` owns, belongs to this context.

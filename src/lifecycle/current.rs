@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use super::device::DeviceCore;
 use crate::Result;
-use crate::driver::types::aclrtContext;
-use crate::driver::{Function, codes};
+use crate::driver::types::{aclError, aclrtContext};
+use crate::driver::{Dispatch, Function, codes};
 use crate::host::{DeviceSlot, Handle, Host, Teardown, call};
 
 /// Keeps a context current on this thread until it is dropped.
@@ -25,14 +25,32 @@ pub struct Entered<'a> {
 
 impl<'a> Entered<'a> {
     /// `context` must be on `device`, and valid for `'a`.
-    #[inline]
-    pub(super) fn new(host: &'a Host, device: &'a DeviceCore, context: Handle) -> Result<Self> {
-        let (raw, closings) = current(host)?;
-        let displaced = if raw == context.0 {
-            None
-        } else {
-            Some(switch(host, raw, closings, context)?)
-        };
+    pub(super) fn new(device: &'a DeviceCore, context: Handle) -> Result<Self> {
+        let host = device.host();
+        let closings = host.closings();
+        Self::after(
+            device,
+            context,
+            Answer::ask(Dispatch::Through(host.driver()?)),
+            closings,
+        )
+    }
+
+    /// [`new`](Self::new) for a caller that has just asked, and read `closings` at some time before.
+    pub(super) fn after(
+        device: &'a DeviceCore,
+        context: Handle,
+        answer: Answer,
+        closings: u64,
+    ) -> Result<Self> {
+        let mut displaced = None;
+        if !answer.is(context) {
+            let host = device.host();
+            let found = Found::identify(host, answer, closings)?;
+            // SAFETY: the caller holds the context, so it is valid (CTX-7).
+            unsafe { call!(host, aclrtSetCurrentContext(context.0)) }?;
+            displaced = Some(found);
+        }
         Ok(Self {
             device,
             displaced,
@@ -90,8 +108,12 @@ pub(super) struct Found<'a> {
 
 impl<'a> Found<'a> {
     pub(super) fn ask(host: &'a Host) -> Result<Self> {
-        let (raw, closings) = current(host)?;
-        Self::identify(host, raw, closings)
+        let closings = host.closings();
+        Self::identify(
+            host,
+            Answer::ask(Dispatch::Through(host.driver()?)),
+            closings,
+        )
     }
 
     pub(super) fn raw(self) -> aclrtContext {
@@ -113,21 +135,24 @@ impl<'a> Found<'a> {
         }
     }
 
-    fn identify(host: &'a Host, mut raw: aclrtContext, mut closings: u64) -> Result<Self> {
+    fn identify(host: &'a Host, answer: Answer, closings: u64) -> Result<Self> {
+        let raw = match answer.code {
+            codes::SUCCESS => answer.raw,
+            codes::RT_CONTEXT_NULL => ptr::null_mut(),
+            code => return Err(host.failure(Function::aclrtGetCurrentContext, Some(code))),
+        };
         let slots = host.ledger.devices.get().map_or(&[][..], |slots| slots);
-        loop {
-            let slot = slots
-                .iter()
-                .find(|slot| slot.default_context.load(SeqCst) == raw);
-            // A device that was closed and reopened just now may have a new default context.
-            if slot.is_some() || host.ledger.closings.load(SeqCst) == closings {
-                return Ok(Self {
-                    raw,
-                    default_of: slot.map(|slot| (&**slot, closings)),
-                });
-            }
-            (raw, closings) = current(host)?;
+        let slot = slots
+            .iter()
+            .find(|slot| slot.default_context.load(SeqCst) == raw);
+        if host.closings() != closings {
+            // It is not known whether the answer came before or after that closing.
+            return Self::ask(host);
         }
+        Ok(Self {
+            raw,
+            default_of: slot.map(|slot| (&**slot, closings)),
+        })
     }
 
     fn try_restore(self, host: &Host) -> bool {
@@ -156,24 +181,24 @@ impl<'a> Found<'a> {
     }
 }
 
-/// The current context or null, and the count of closings just before it was read.
-#[inline]
-fn current(host: &Host) -> Result<(aclrtContext, u64)> {
-    let driver = host.driver()?;
-    let closings = host.ledger.closings.load(SeqCst);
-    let mut raw = ptr::null_mut();
-    // SAFETY: the pointer is to a local. On a thread with no context the call only says so.
-    match unsafe { driver.aclrtGetCurrentContext(&mut raw) } {
-        codes::SUCCESS => Ok((raw, closings)),
-        codes::RT_CONTEXT_NULL => Ok((ptr::null_mut(), closings)),
-        code => Err(host.failure(Function::aclrtGetCurrentContext, Some(code))),
-    }
+/// What the runtime said when it was asked for the current context.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    code: aclError,
+    raw: aclrtContext,
 }
 
-#[cold]
-fn switch(host: &Host, raw: aclrtContext, closings: u64, context: Handle) -> Result<Found<'_>> {
-    let found = Found::identify(host, raw, closings)?;
-    // SAFETY: the caller of `Entered::new` holds the context, so it is valid (CTX-7).
-    unsafe { call!(host, aclrtSetCurrentContext(context.0)) }?;
-    Ok(found)
+impl Answer {
+    #[inline]
+    pub(crate) fn ask(driver: Dispatch<'_>) -> Self {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is to a local. On a thread with no context the call only says so.
+        let code = unsafe { driver.aclrtGetCurrentContext(&mut raw) };
+        Self { code, raw }
+    }
+
+    #[inline]
+    pub(crate) fn is(self, context: Handle) -> bool {
+        self.code == codes::SUCCESS && self.raw == context.0
+    }
 }

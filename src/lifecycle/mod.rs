@@ -13,7 +13,7 @@ pub(crate) mod state;
 mod token;
 
 pub(crate) use context::{ContextCore, SharedContext};
-pub(crate) use current::Entered;
+pub(crate) use current::{Answer, Entered};
 pub use queries::{MemoryInfo, Version};
 pub(crate) use runtime::RuntimeCore;
 pub use token::{Acl, Bound, Context, Device, Runtime};

@@ -97,7 +97,7 @@ impl<S, P: Product> Acl<S, P> {
     {
         let device = self.state.device();
         let host = device.host();
-        let _current = Entered::new(host, device, device.default_context)?;
+        let _current = Entered::new(device, device.default_context)?;
         let (mut free, mut total) = (0, 0);
         // A chip has one of the two kinds. The value that means "either" is missing from CANN 8.1.
         for kind in [ACL_HBM_MEM, ACL_DDR_MEM] {

@@ -89,7 +89,7 @@ impl<P: Product> Scope<'_, '_, P> {
             .context()
             .check_owns("the event", &event.marker.context)?;
         event.marker.record(self.flight)?;
-        event.stream = Some(self.flight.queue.id);
+        event.stream = Some(self.flight.queue().id);
         Ok(())
     }
 }

@@ -9,12 +9,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::event::Marker;
+use super::lane::Lane;
 use super::queue::Queue;
 use super::wait::{Progress, Verdict, Watch};
 use crate::driver::types::{ACL_EVENT_SYNC, aclError, aclrtStream};
-use crate::driver::{Driver, Function, codes};
+use crate::driver::{Dispatch, Function, codes};
 use crate::host::Owned;
-use crate::lifecycle::{ContextCore, Entered};
+use crate::lifecycle::{Answer, ContextCore, Entered};
 use crate::memory::Storage;
 use crate::{Error, Result};
 
@@ -32,7 +33,9 @@ pub struct Flight {
     /// The event that `take_over` records on this stream, again and again (EVT-4). It is declared
     /// first, so that it is destroyed first.
     handover: OnceCell<Owned<Marker>>,
-    pub(super) queue: Arc<Owned<Queue>>,
+    pub(super) lane: Lane,
+    /// The host's count of closings when the batch began.
+    closings: u64,
     pub(super) verdict: Arc<Verdict>,
     /// Each points into something that the batch borrows exclusively until it has landed.
     exposed: RefCell<Vec<Exposed>>,
@@ -46,11 +49,11 @@ pub struct Flight {
     handed_on: Cell<bool>,
 }
 
-// SAFETY: the pointers in `exposed` are followed only by `secure`. After `submit` they lead into the
+// SAFETY: the lane's pointers are to `Sync` values. Those in `exposed` are followed only by `secure`. After `submit` they lead into the
 // buffers that the `Pending` owns, which is `Send` only if they are, or into `'static` ones whose
 // exclusive borrow was given up for good. What they point to is plain data.
 unsafe impl Send for Flight {}
-// SAFETY: a shared `Stream` or `Pending` reads only `queue` and `verdict`. The cells are used under
+// SAFETY: a shared `Stream` or `Pending` reads only `lane` and `verdict`. The cells are used under
 // an exclusive borrow of the stream, through a `Scope`, which is neither `Send` nor `Sync`.
 unsafe impl Sync for Flight {}
 
@@ -59,7 +62,8 @@ impl Flight {
         Self {
             handover: OnceCell::new(),
             verdict: Arc::new(Verdict::new(queue.raw)),
-            queue: Arc::new(queue),
+            lane: Lane::new(queue),
+            closings: 0,
             exposed: RefCell::new(Vec::with_capacity(8)),
             upstream: RefCell::default(),
             unsettled: Cell::new(false),
@@ -70,23 +74,46 @@ impl Flight {
 
     #[inline]
     pub(crate) fn context(&self) -> &ContextCore {
-        &self.queue.context
+        self.lane.context()
+    }
+
+    pub(super) fn queue(&self) -> &Arc<Owned<Queue>> {
+        self.lane.queue()
     }
 
     pub(super) fn begin(&mut self) {
-        let fresh = Verdict::new(self.queue.raw);
+        let fresh = Verdict::new(self.queue().raw);
         match Arc::get_mut(&mut self.verdict) {
             Some(verdict) => *verdict = fresh,
             // A batch that took a loan from the last one has yet to read it.
             None => self.verdict = Arc::new(fresh),
         }
         self.handed_on.set(false);
+        self.closings = self.context().host.closings();
     }
 
-    /// Makes the context current for calls that queue work, and notes that there is work.
-    #[inline]
-    pub(crate) fn enter(&self) -> Result<Entered<'_>> {
-        let mut current = self.context().enter().map_err(|error| self.spoil(error))?;
+    /// Runs `queue`, whose calls queue work, with the context current (STR-1).
+    #[inline(always)]
+    pub(crate) fn queueing<R>(
+        &self,
+        queue: impl FnOnce(Dispatch<'_>, aclrtStream) -> R,
+    ) -> Result<R> {
+        let lane = &self.lane;
+        let driver = lane.driver()?;
+        let answer = Answer::ask(driver);
+        // The usual case has a branch to itself, with no guard to set up and drop.
+        if answer.is(lane.context_handle) {
+            self.unsettled.set(true);
+            return Ok(queue(driver, lane.stream.0));
+        }
+        let _current = self.switch(answer)?;
+        Ok(queue(driver, lane.stream.0))
+    }
+
+    #[cold]
+    fn switch(&self, answer: Answer) -> Result<Entered<'_>> {
+        let entered = self.context().enter_after(answer, self.closings);
+        let mut current = entered.map_err(|error| self.spoil(error))?;
         if current.stay() {
             self.staying.set(true);
         }
@@ -94,19 +121,20 @@ impl Flight {
         Ok(current)
     }
 
-    /// Makes one call that queues work, with the context current (STR-1).
-    #[inline]
+    /// Makes one call that queues work.
+    #[inline(always)]
     pub(crate) fn enqueue(
         &self,
         function: Function,
-        call: impl FnOnce(&dyn Driver, aclrtStream) -> aclError,
+        call: impl FnOnce(Dispatch<'_>, aclrtStream) -> aclError,
     ) -> Result<()> {
-        let driver = self.context().host.driver()?;
-        let _current = self.enter()?;
-        match call(driver, self.queue.raw.0) {
-            codes::SUCCESS => Ok(()),
-            code => Err(self.spoil(self.context().host.failure(function, Some(code)))),
-        }
+        self.queueing(
+            #[inline(always)]
+            |driver, stream| match call(driver, stream) {
+                codes::SUCCESS => Ok(()),
+                code => Err(self.spoil(self.context().host.failure(function, Some(code)))),
+            },
+        )?
     }
 
     /// Fails the batch even if the closure ignores `error`, which the runtime gave while work was
@@ -143,7 +171,7 @@ impl Flight {
         let event = match from.handover.get() {
             Some(event) => event,
             None => {
-                let event = Marker::create(from.queue.context.shared(), ACL_EVENT_SYNC)
+                let event = Marker::create(from.queue().context.shared(), ACL_EVENT_SYNC)
                     .map_err(|error| self.spoil(error))?;
                 from.handover.get_or_init(|| event)
             }
@@ -224,14 +252,14 @@ impl Flight {
         if let Err(error) = self.land() {
             self.context()
                 .host
-                .log(format_args!("work on {} failed: {error}", **self.queue));
+                .log(format_args!("work on {} failed: {error}", ***self.queue()));
         }
     }
 
     /// Whether `land` would return at once, after waiting up to `timeout` for that.
     pub(super) fn is_ready_within(&mut self, timeout: std::time::Duration) -> bool {
         !self.unsettled.get()
-            || self.queue.watch().settle_within(&self.verdict, timeout) != Progress::Busy
+            || self.queue().watch().settle_within(&self.verdict, timeout) != Progress::Busy
     }
 
     /// Leaves the wait to the caller. `land` must not run before that wait is over.
@@ -244,7 +272,7 @@ impl Flight {
         let event = self.handover.take().map_or(Ok(()), Owned::release);
         // Only a waiter in a forked child can still share the queue.
         let birth = self.context().host.birth();
-        Arc::into_inner(self.queue)
+        Arc::into_inner(self.lane.into_queue())
             .map_or_else(|| birth.check(), Owned::release)
             .and(event)
     }
@@ -252,7 +280,7 @@ impl Flight {
     /// Afterwards the stream uses nothing that the program can reach or free.
     fn secure(&self, resting: bool) {
         if self.unsettled.take() {
-            self.queue.watch().settle(&self.verdict, resting);
+            self.queue().watch().settle(&self.verdict, resting);
         }
         let mut exposed = self.exposed.borrow_mut();
         if self.verdict.is_lost() {

@@ -133,7 +133,7 @@ impl<'c, P: Product> Stream<'c, P> {
     /// failure mode. It must not use the handle during a call on this value, while a `Pending`
     /// holds the value, or after the value is dropped.
     pub fn as_raw(&self) -> *mut c_void {
-        self.parts.flight.queue.raw.0
+        self.parts.flight.queue().raw.0
     }
 
     /// Drops the borrow of the context. The context lives while the stream does.
@@ -170,13 +170,13 @@ impl<'c, P: Product> Stream<'c, P> {
 
     fn usable(&self) -> Result<&Queue> {
         self.parts.flight.context().check_usable()?;
-        Ok(&self.parts.flight.queue)
+        Ok(self.parts.flight.queue())
     }
 }
 
 impl<P> fmt::Debug for Stream<'_, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({})", **self.parts.flight.queue)
+        write!(f, "Stream({})", ***self.parts.flight.queue())
     }
 }
 

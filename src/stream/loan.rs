@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 use std::ptr::NonNull;
 
 use crate::lifecycle::ContextCore;
-use crate::memory::{ALIGNMENT, OnDevice, Storage, resolve};
+use crate::memory::{ALIGNMENT, OnDevice, Storage, check_lengths, resolve};
 use crate::sealed::Sealed;
 use crate::{Error, Result};
 
@@ -192,12 +192,25 @@ impl<'b> Region<'b> {
             .map_or(Ok(()), |owner| Err(scope.not_mine("the buffer", owner)))
     }
 
-    #[inline]
-    pub(super) fn check_aligned(&self) -> Result<()> {
-        match self.start.addr() % ALIGNMENT {
-            0 => Ok(()),
-            excess => Err(misaligned(excess)),
+    /// The bytes that work from `source` to this region covers, if a stream in `scope` can do it.
+    /// Elements have `element` bytes. `None` means that there is nothing to do.
+    #[inline(always)]
+    pub(super) fn admit(
+        &self,
+        source: &Self,
+        element: usize,
+        scope: &ContextCore,
+    ) -> Result<Option<usize>> {
+        source.check_owner(scope)?;
+        self.check_owner(scope)?;
+        check_lengths(self.len, source.len)?;
+        if self.len == 0 || element == 0 {
+            return scope.check_usable().map(|()| None);
         }
+        if !(self.start.addr() | source.start.addr()).is_multiple_of(ALIGNMENT) {
+            return Err(misaligned(self.start, source.start));
+        }
+        Ok(Some(self.len * element))
     }
 
     fn part<T>(&self, range: impl RangeBounds<usize>) -> Result<Self> {
@@ -212,7 +225,8 @@ impl<'b> Region<'b> {
 }
 
 #[cold]
-fn misaligned(excess: usize) -> Error {
+fn misaligned(to: *mut u8, from: *mut u8) -> Error {
+    let excess = (to.addr() % ALIGNMENT).max(from.addr() % ALIGNMENT);
     Error::invalid(format!(
         "queued work must start on a {ALIGNMENT}-byte boundary, and this part starts {excess} bytes after one"
     ))

@@ -9,6 +9,7 @@ mod event;
 mod flight;
 mod future;
 mod handle;
+mod lane;
 mod loan;
 mod options;
 mod pending;

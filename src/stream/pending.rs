@@ -94,7 +94,7 @@ impl<'c, P: Product, B> Pending<'c, P, B> {
     where
         P: SupportsStreamAbort,
     {
-        self.flight().queue.abort()?;
+        self.flight().queue().abort()?;
         self.flight()
             .verdict
             .keep(Error::new(ErrorKind::Aborted, "the work was aborted"));
@@ -146,7 +146,7 @@ impl<'c, P: Product, B> Pending<'c, P, B> {
         match &parts.waiter {
             Some(waiter) => {
                 parts.flight.hand_off_wait();
-                waiter.start(&parts.flight.queue, &parts.flight.verdict, waker);
+                waiter.start(parts.flight.queue(), &parts.flight.verdict, waker);
             }
             None => waker.wake(),
         }

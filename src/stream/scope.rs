@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::{Brand, Exposed, Flight, Lent, Region, Shared, Source};
 use crate::driver::Function;
 use crate::lifecycle::state::BoundToThisThread;
-use crate::memory::{CopiesTo, OnDevice, Pinned, check_lengths};
+use crate::memory::{CopiesTo, OnDevice, Pinned};
 use crate::product::{AnyProduct, Product};
 use crate::{DeviceBuffer, PinnedBuffer, Result};
 
@@ -114,45 +114,35 @@ impl<'s, P: Product> Scope<'s, '_, P> {
     ) -> Result<()> {
         let kind = kind_of(from, to);
         let (to, from) = (&to.region, from.region());
-        check_lengths(to.len, from.len)?;
-        self.admit::<T>(from)?;
-        let size = self.admit::<T>(to)?;
-        if size == 0 {
-            return self.flight.context().check_usable();
-        }
-        self.flight
-            .enqueue(Function::aclrtMemcpyAsync, |driver, stream| {
-                // SAFETY: both sides have `size` aligned bytes (MEM-10, MEM-13) of device or pinned
-                // memory (MEM-12), and not both on the host (MEM-14). They carry this scope's brand, so
-                // until the landing nothing else uses `to` or writes `from` (MEM-9, MEM-11).
-                unsafe {
-                    driver.aclrtMemcpyAsync(
-                        to.start.cast(),
-                        size,
-                        from.start.cast(),
-                        size,
-                        kind,
-                        stream,
-                    )
-                }
-            })
+        let Some(size) = to.admit(from, size_of::<T>(), self.flight.context())? else {
+            return Ok(());
+        };
+        let (to, from) = (to.start.cast(), from.start.cast());
+        self.flight.enqueue(
+            Function::aclrtMemcpyAsync,
+            // SAFETY: both sides have `size` aligned bytes (MEM-10, MEM-13) of device or pinned
+            // memory (MEM-12), and not both on the host (MEM-14). They carry this scope's brand, so
+            // until the landing nothing else uses `to` or writes `from` (MEM-9, MEM-11).
+            #[inline(always)]
+            move |driver, stream| unsafe {
+                driver.aclrtMemcpyAsync(to, size, from, size, kind, stream)
+            },
+        )
     }
 
     /// Queues setting every byte of a loan to `byte`.
     #[doc(alias = "aclrtMemsetAsync", alias = "fill")]
     #[inline]
     pub fn fill_bytes<T: Pod, M>(&self, to: &mut Lent<'s, '_, T, M>, byte: u8) -> Result<()> {
-        let size = self.admit::<T>(&to.region)?;
-        if size == 0 {
-            return self.flight.context().check_usable();
-        }
+        let to = &to.region;
+        let Some(size) = to.admit(to, size_of::<T>(), self.flight.context())? else {
+            return Ok(());
+        };
         self.flight
             .enqueue(Function::aclrtMemsetAsync, |driver, stream| {
                 // SAFETY: the loan has `size` bytes that the runtime allocated (MEM-15), and nothing
                 // else uses them until the landing. Any bytes are a valid `Pod`.
-                unsafe {
-                    driver.aclrtMemsetAsync(to.region.start.cast(), size, byte.into(), size, stream)
-                }
+                unsafe { driver.aclrtMemsetAsync(to.start.cast(), size, byte.into(), size, stream) }
             })
     }
 
@@ -185,8 +175,7 @@ impl<'s, P: Product> Scope<'s, '_, P> {
     /// belong to the stream's context. It must not wait for, abort or destroy the stream, or change
     /// its failure mode.
     pub fn with_raw<R>(&self, call: impl FnOnce(*mut c_void) -> R) -> Result<R> {
-        let _current = self.flight.enter()?;
-        Ok(call(self.flight.queue.raw.0))
+        self.flight.queueing(|_, stream| call(stream))
     }
 
     pub(super) fn new(flight: &'s Flight) -> Self {
@@ -202,17 +191,6 @@ impl<'s, P: Product> Scope<'s, '_, P> {
         let start = buffer.as_ptr().cast_mut().cast();
         Region::new(self.flight.context(), buffer.context(), start, buffer.len())
     }
-
-    /// Checks that the stream can use `region`, and returns its size in bytes.
-    #[inline]
-    fn admit<T>(&self, region: &Region<'_>) -> Result<usize> {
-        region.check_owner(self.flight.context())?;
-        let size = region.len * size_of::<T>();
-        if size > 0 {
-            region.check_aligned()?;
-        }
-        Ok(size)
-    }
 }
 
 fn kind_of<'s, S: Source<'s, Memory: CopiesTo<M>>, T, M>(_: &S, _: &Lent<'_, '_, T, M>) -> u32 {
@@ -221,6 +199,6 @@ fn kind_of<'s, S: Source<'s, Memory: CopiesTo<M>>, T, M>(_: &S, _: &Lent<'_, '_,
 
 impl<P> fmt::Debug for Scope<'_, '_, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Scope({})", **self.flight.queue)
+        write!(f, "Scope({})", ***self.flight.queue())
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::driver::dispatch::Pointers;
 use crate::driver::types::*;
 use crate::driver::{Driver, Function, HostSlot, codes};
 
@@ -66,14 +67,8 @@ impl<T> Absent for *mut T {
 
 macro_rules! forward {
     ($($library:ident $since:literal fn $name:ident($($arg:ident: $ty:ty),*) -> $ret:ty;)*) => {
-        /// An absent function points at a stand-in, so a call is one jump and no test. The ABI is
-        /// `C-unwind` because the libraries are C++ and do not catch all that they throw.
-        #[allow(non_snake_case)]
-        struct Pointers {
-            $($name: unsafe extern "C-unwind" fn($($ty),*) -> $ret,)*
-        }
-
         impl Pointers {
+            /// An absent function points at a stand-in, so a call is one jump and no test.
             fn new(mut address_of: impl FnMut(Function) -> Option<NonNull<c_void>>) -> Self {
                 Self {$($name: {
                     type Pointer = unsafe extern "C-unwind" fn($($ty),*) -> $ret;
@@ -101,6 +96,10 @@ macro_rules! forward {
 
             fn host_slot(&self) -> &HostSlot {
                 &self.host_slot
+            }
+
+            fn pointers(&self) -> Option<&Pointers> {
+                Some(&self.pointers)
             }
 
             $(unsafe fn $name(&self, $($arg: $ty),*) -> $ret {
