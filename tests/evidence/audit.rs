@@ -5,7 +5,6 @@ use ascend_typestate::sim::Simulator;
 use crate::fixtures::insist;
 use crate::worker::Worker;
 
-const BUFFER: &str = "buffer of";
 const MODEL: &str = "model";
 const STREAM: &str = "stream 0x";
 
@@ -20,9 +19,9 @@ const EXPLANATIONS: &[(&str, &[&str])] = &[
     ("data", &[MODEL]),
     ("subscription", &[MODEL]),
     ("subscribe config", &["subscribe config", "SubscribeConfig"]),
-    ("context", &["context 0x", BUFFER]),
+    ("context", &["context 0x"]),
     ("destroyed context", &["this thread may keep"]),
-    ("reference to device", &["device "]),
+    ("reference to device", &["device ", "DeviceSet"]),
     ("init reference", &[""]),
 ];
 
@@ -32,13 +31,15 @@ pub fn audit(sim: &Simulator, told: &[String]) -> Result<usize, String> {
     if let Some(violation) = sim.violations().first() {
         return report(format!("it breaks {violation}"));
     }
-    let announces = |line: &&String| {
-        let words = [" is leaked", " is not freed", "this thread may keep"];
-        words.iter().any(|words| line.contains(words))
-    };
-    let leaks: Vec<_> = told.iter().filter(announces).collect();
     let left = sim.describe_live_resources();
     for resource in &left {
+        let announces = |line: &&String| {
+            line.contains(" is leaked")
+                || line.contains("this thread may keep")
+                // Memory of a faulted device keeps nothing else alive.
+                || (line.contains(" is not freed") && resource.contains(" memory "))
+        };
+        let leaks: Vec<_> = told.iter().filter(announces).collect();
         let mut subjects = (EXPLANATIONS.iter())
             .filter(|(sort, _)| resource.starts_with(sort))
             .flat_map(|(_, subjects)| subjects.iter());

@@ -6,17 +6,30 @@ use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use ascend_typestate::__driver::codes;
 use ascend_typestate::product::{AtlasA2, AtlasInference, RunMode};
 use ascend_typestate::sim::{Release, Simulator, StandIn};
 use ascend_typestate::{Context, DataType, Result, Runtime};
 
-use crate::rig::init;
+use crate::rig::{AICORE_EXCEPTION, init};
 
 pub const MODEL_PATH: &str = "scramble.om";
 pub const MODEL_BYTES: &[u8] = b"scramble";
 /// The bytes in one row of the model's input and output. It takes one row or two.
 pub const ROW: usize = 64;
 pub const OPERATORS: [&str; 2] = ["triple", "increment"];
+
+/// Codes to fail a call with: one without a meaning, and one of each sort that the crate treats
+/// in a way of its own.
+pub const CODES: [i32; 7] = [
+    codes::RT_INTERNAL_ERROR,
+    codes::RT_MEMORY_ALLOCATION,
+    AICORE_EXCEPTION,
+    codes::RT_LOST_HEARTBEAT,
+    codes::RT_STREAM_SYNC_TIMEOUT,
+    codes::RT_CONTEXT_NULL,
+    codes::PROFILING_FAILURE,
+];
 
 /// What the model does to each byte.
 pub fn scramble(byte: u8) -> u8 {

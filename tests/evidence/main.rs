@@ -5,6 +5,7 @@ mod corners;
 mod failing_calls;
 mod fixtures;
 mod journal;
+mod random;
 #[path = "../support/rig.rs"]
 mod rig;
 mod worker;

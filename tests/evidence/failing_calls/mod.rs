@@ -10,26 +10,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use ascend_typestate::__driver::{Function, codes};
+use ascend_typestate::__driver::Function;
 use ascend_typestate::Result;
 use ascend_typestate::sim::Simulator;
 
 use crate::audit::run_and_audit;
-use crate::fixtures::Host;
+use crate::fixtures::{CODES, Host};
 use crate::journal::heard;
 
 type Program = fn(&Simulator) -> Result<()>;
-
-/// One without a meaning, and one of each sort that the crate treats in a way of its own.
-const CODES: [i32; 7] = [
-    codes::RT_INTERNAL_ERROR,
-    codes::RT_MEMORY_ALLOCATION,
-    crate::rig::AICORE_EXCEPTION,
-    codes::RT_LOST_HEARTBEAT,
-    codes::RT_STREAM_SYNC_TIMEOUT,
-    codes::RT_CONTEXT_NULL,
-    codes::PROFILING_FAILURE,
-];
 
 /// How many calls in a row fail. The longer runs outlast every retry, and the longest the program.
 const RUNS: [u64; 7] = [2, 3, 4, 6, 9, 14, 300];

@@ -1,0 +1,292 @@
+//! Carries out the steps that create, release and touch handles outside any scope.
+
+use std::iter::repeat;
+use std::time::Duration;
+
+use ascend_typestate::sim::Simulator;
+use ascend_typestate::{Bound, Device, ErrorKind, Result};
+
+use super::handles::*;
+use super::models::Net;
+use super::oracle::{Oracle, Tally};
+use super::program::*;
+use crate::fixtures::{Host, MODEL_BYTES, MODEL_PATH};
+use crate::journal::{forget, heard};
+use crate::rig::{AICORE_EXCEPTION, LOST_HEARTBEAT, init};
+
+pub struct World {
+    sim: Simulator,
+    pub host: Host,
+    allows_trouble: bool,
+    contexts_made: usize,
+    pub pool: Pool,
+    pub oracle: Oracle,
+}
+
+impl World {
+    pub fn new(sim: &Simulator, host: Host, allows_trouble: bool) -> Self {
+        Self {
+            sim: sim.clone(),
+            host,
+            allows_trouble,
+            contexts_made: 0,
+            pool: Pool::default(),
+            oracle: Oracle::default(),
+        }
+    }
+
+    pub fn perform(&mut self, step: &Step) {
+        let performed = match *step {
+            Step::Switch(_) | Step::EndThread => Some(()),
+            Step::Init => self.init(),
+            Step::SetDevice(from, id) => self.set_device(from, id),
+            Step::CreateContext { device, default } => self.create_context(device, default),
+            Step::Create(context, sort) => self.create(context, sort),
+            Step::Release(handle, how) => self.release(handle, how),
+            Step::Inspect(handle, other) => self.inspect(handle, other),
+            Step::Write(to, span, byte) => self.write(to, span, byte),
+            Step::Copy(transfer) => self.copy(transfer),
+            Step::Scope(ref batch) => self.scope(batch),
+            Step::Submit(ref batch) => self.submit(batch),
+            Step::Follow(pending, how) => self.follow(pending, how),
+            Step::Run(model, byte) => self.run_model(model, byte),
+            Step::SetBatchSize(model, size) => self.set_batch_size(model, size),
+            Step::Toggle { model, config } => self.toggle_subscription(model, config),
+            Step::Cause(trouble) => self.cause(trouble),
+            Step::RunQueuedWork => self.run_queued_work(),
+        };
+        self.oracle.tally.count_step(performed);
+    }
+
+    /// Checks every buffer once lost work has had its chance to run, and drops what is left.
+    pub fn end(mut self, drop_order: &[Pick]) -> Tally {
+        self.run_queued_work();
+        let items = std::mem::take(&mut self.pool.0);
+        self.take_back(items);
+        let mut picks = drop_order.iter().cycle();
+        while (picks.next())
+            .and_then(|&pick| self.release(pick, Release::Drop))
+            .is_some()
+        {}
+        self.oracle.tally
+    }
+
+    /// Puts handles into the pool, and checks the data of the buffers among them.
+    pub fn take_back(&mut self, items: Vec<Item>) {
+        for item in items {
+            if let Handle::Buffer(buffer) = &item.handle {
+                check(&mut self.oracle, buffer);
+            }
+            self.pool.0.push(item);
+        }
+    }
+
+    fn run_queued_work(&self) -> Option<()> {
+        self.sim.run_queued_work();
+        Some(())
+    }
+
+    fn cause(&mut self, trouble: Trouble) -> Option<()> {
+        self.allows_trouble
+            .then(|| self.oracle.tally.troubles += 1)?;
+        match trouble {
+            Trouble::FailCalls { after, count, code } => {
+                let first = self.sim.call_count() + after;
+                (first..first + count).for_each(|call| self.sim.fail_call(call, code));
+            }
+            Trouble::FailTask(device) => self.sim.fail_next_task(device, AICORE_EXCEPTION).unwrap(),
+            Trouble::Fault(device) => self.sim.fault(device, LOST_HEARTBEAT).unwrap(),
+        }
+        Some(())
+    }
+
+    fn init(&mut self) -> Option<()> {
+        // Any handle that is alive keeps the first initialization.
+        let is_held = !self.pool.0.is_empty();
+        if let Some(runtime) = heard(init(&self.sim)) {
+            assert!(!is_held, "AscendCL is initialized twice");
+            self.pool.add(Home::default(), Handle::Runtime(runtime));
+        }
+        Some(())
+    }
+
+    fn set_device(&mut self, from: Pick, device: u32) -> Option<()> {
+        let set = |item: &Item| match &item.handle {
+            Handle::Runtime(it) => it.set_device(device).map(Device::into_owned),
+            Handle::Device(it) => it.set_device(device).map(Device::into_owned),
+            Handle::Context(it) => it.bind()?.set_device(device).map(Device::into_owned),
+            _ => unreachable!(),
+        };
+        let from = self.pool.find(from, |it| {
+            matches!(
+                it.handle,
+                Handle::Runtime(_) | Handle::Device(_) | Handle::Context(_)
+            )
+        })?;
+        if let Some(token) = self.oracle.judge(device < 2, set(&self.pool.0[from])) {
+            self.pool
+                .add(Home { device, context: 0 }, Handle::Device(token));
+        }
+        Some(())
+    }
+
+    fn create_context(&mut self, device: Pick, default: bool) -> Option<()> {
+        let (device, mut home) = borrow!(self.pool, Device, device)?;
+        let context = if default {
+            device.default_context()
+        } else {
+            self.contexts_made += 1;
+            home.context = self.contexts_made;
+            device.create_context()
+        };
+        if let Some(context) = self.oracle.judge(true, context.map(|it| it.into_owned())) {
+            self.pool.add(home, Handle::Context(context));
+        }
+        Some(())
+    }
+
+    fn create(&mut self, context: Pick, sort: Sort) -> Option<()> {
+        let (context, home) = borrow!(self.pool, Context, context)?;
+        let made = (context.bind()).and_then(|bound| make(bound, sort, &mut self.oracle));
+        if let Some(handle) = self.oracle.judge(true, made) {
+            self.pool.add(home, handle);
+        }
+        Some(())
+    }
+
+    fn release(&mut self, pick: Pick, how: Release) -> Option<()> {
+        let at = self.pool.find(pick, |_| true)?;
+        let mut handle = self.pool.0.remove(at).handle;
+        let reader = match &mut handle {
+            Handle::Model(net) if how != Release::Forget => {
+                net.records.take().map(|it| (it, net.id))
+            }
+            _ => None,
+        };
+        match how {
+            Release::Drop => drop(handle),
+            Release::AtThreadExit => handle.drop_at_thread_exit(),
+            Release::ByName | Release::ByForce => {
+                let outcome = handle.release_by_name(how == Release::ByForce);
+                let in_use = matches!(&outcome, Err(it) if it.kind() == ErrorKind::StillInUse);
+                self.oracle.judge(!in_use, outcome);
+            }
+            Release::Forget => {
+                self.oracle.tally.forgotten += 1;
+                forget(handle);
+            }
+        }
+        if let Some((records, model)) = reader {
+            self.check_records(records, model);
+        }
+        Some(())
+    }
+
+    fn inspect(&mut self, pick: Pick, other: Pick) -> Option<()> {
+        let Item { home, handle } = &self.pool.0[self.pool.find(pick, |_| true)?];
+        let oracle = &mut self.oracle;
+        match handle {
+            Handle::Runtime(it) => drop(oracle.judge(true, it.version())),
+            Handle::Device(it) => drop(oracle.judge(true, it.memory_info())),
+            Handle::Context(it) => {
+                let current = it
+                    .bind()
+                    .and_then(|it| it.with_raw(|_| self.sim.current_device()));
+                assert!(
+                    oracle
+                        .judge(true, current)
+                        .is_none_or(|it| it == Some(home.device))
+                );
+            }
+            Handle::Stream(it) => {
+                assert_ne!(oracle.judge(true, it.is_idle()), Some(false));
+                oracle.judge(true, it.synchronize_timeout(Duration::from_secs(60)));
+            }
+            Handle::Buffer(it) => check(oracle, it),
+            Handle::Event(AnyEvent::Recorded(end)) => {
+                let recorded =
+                    |it: &Item| matches!(it.handle, Handle::Event(AnyEvent::Recorded(_)));
+                let start = &self.pool.0[self.pool.find(other, recorded)?];
+                let Handle::Event(AnyEvent::Recorded(event)) = &start.handle else {
+                    unreachable!()
+                };
+                assert!(heard(end.duration_since(event)).is_none() || start.home == *home);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn write(&mut self, to: Pick, span: Span, first: u8) -> Option<()> {
+        let (buffer, _) = borrow!(self.pool, Buffer, to)?;
+        let range = span.of(buffer.whole.len());
+        let part = buffer.whole.part(range.clone());
+        let bytes: Vec<_> = range
+            .clone()
+            .map(|at| first.wrapping_add(at as u8))
+            .collect();
+        let outcome = match &mut buffer.memory {
+            Memory::Device(it) => it.copy_range_from_slice(range, &bytes),
+            Memory::Pinned(it) => Ok(it.get_mut(range)?).map(|it| it.copy_from_slice(&bytes)),
+        };
+        let written = self.oracle.judge(part.is_some(), outcome);
+        if let Some(part) = part {
+            self.oracle
+                .write(&part, bytes.into_iter().map(|it| written.map(|()| it)));
+        }
+        Some(())
+    }
+
+    fn copy(&mut self, transfer: Transfer) -> Option<()> {
+        let (mut to, home) = take!(self.pool, Buffer, transfer.to)?;
+        let performed = borrow!(self.pool, Buffer, transfer.from).and_then(|(from, from_home)| {
+            let (Memory::Device(target), Memory::Device(source)) = (&mut to.memory, &from.memory)
+            else {
+                return None;
+            };
+            let (to_range, from_range) = transfer.ranges(to.whole.len());
+            let parts = (to.whole.part(to_range.clone())).zip(from.whole.part(from_range.clone()));
+            let parts = parts.filter(|_| home == from_home && transfer.excess == 0);
+            let outcome = target.copy_range_from_buffer(to_range, source, from_range);
+            match (self.oracle.judge(parts.is_some(), outcome), parts) {
+                (Some(()), Some((to, from))) => self.oracle.write(&to, self.oracle.read(&from)),
+                (None, Some((to, _))) => self.oracle.write(&to, repeat(None)),
+                (_, None) => {}
+            }
+            Some(())
+        });
+        self.pool.add(home, Handle::Buffer(to));
+        performed
+    }
+}
+
+fn make(bound: Bound<'_>, sort: Sort, oracle: &mut Oracle) -> Result<Handle> {
+    let mut buffer = |len, memory| {
+        let whole = oracle.add_buffer(len);
+        Handle::Buffer(Buffer { whole, memory })
+    };
+    Ok(match sort {
+        Sort::Stream => Handle::Stream(bound.create_stream()?.into_owned()),
+        Sort::Device(len) => buffer(len, Memory::Device(bound.alloc_zeroed(len)?.into_owned())),
+        Sort::Pinned(len) => buffer(len, Memory::Pinned(bound.alloc_pinned(len)?.into_owned())),
+        Sort::Event => Handle::Event(AnyEvent::Fresh(bound.create_event()?.into_owned())),
+        Sort::Model { from_bytes } => {
+            let model = match from_bytes {
+                true => bound.load_model_from_bytes(MODEL_BYTES),
+                false => bound.load_model(MODEL_PATH),
+            };
+            Handle::Model(Net::new(model?.into_owned(), oracle))
+        }
+        Sort::SubscribeConfig => Handle::Config(bound.create_subscribe_config()?.into_owned()),
+    })
+}
+
+fn check(oracle: &mut Oracle, buffer: &Buffer) {
+    let seen = match &buffer.memory {
+        Memory::Device(it) => oracle.judge(true, it.to_vec()),
+        Memory::Pinned(it) => Some(it.to_vec()),
+    };
+    if let Some(seen) = seen {
+        oracle.observe(&buffer.whole, &seen);
+    }
+}
