@@ -128,3 +128,8 @@ pub fn block_on<F: IntoFuture<IntoFuture: Unpin>>(future: F) -> F::Output {
         }
     }
 }
+
+/// A number from the environment, for longer runs.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
+}

@@ -1,10 +1,12 @@
 //! Evidence for the crate's promise that does not depend on someone having thought of the case.
 
 mod audit;
+mod concurrent;
 mod corners;
 mod failing_calls;
 mod fixtures;
 mod journal;
+mod load;
 mod random;
 #[path = "../support/rig.rs"]
 mod rig;

@@ -20,6 +20,7 @@ use self::oracle::Tally;
 use self::program::{Program, Step};
 use self::world::World;
 use crate::audit::audit;
+use crate::fixtures::setting;
 use crate::worker::Worker;
 
 const DEFAULT_STEPS: u64 = 20_000;
@@ -57,10 +58,6 @@ fn run(program: Program) -> Result<Tally, String> {
     tally.leaky_programs = u64::from(left > 0);
     tally.c_calls = sim.call_count();
     Ok(tally)
-}
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().expect(name))
 }
 
 #[test]
