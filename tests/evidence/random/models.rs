@@ -2,7 +2,7 @@
 
 use ascend_typestate::profiling::Records;
 use ascend_typestate::state::Subscribed;
-use ascend_typestate::{Model, Result};
+use ascend_typestate::{ErrorKind, Model, Result};
 
 use super::handles::*;
 use super::oracle::Oracle;
@@ -16,6 +16,7 @@ pub struct Net {
     pub id: usize,
     pub model: AnyModel,
     pub records: Option<Records>,
+    was_subscribed: bool,
 }
 
 #[derive(Debug)]
@@ -42,6 +43,7 @@ impl Net {
             id: oracle.runs.len() - 1,
             model: AnyModel::Plain(model),
             records: None,
+            was_subscribed: false,
         }
     }
 
@@ -77,7 +79,7 @@ impl World {
 
     pub fn toggle_subscription(&mut self, model: Pick, config: Pick) -> Option<()> {
         let (mut net, home) = take!(self.pool, Model, model)?;
-        let mut outcome = Some(Ok(()));
+        let (mut outcome, was_subscribed) = (Some(Ok(())), net.was_subscribed);
         net.model = match net.model {
             AnyModel::Plain(model) => match take!(self.pool, Config, config) {
                 None => {
@@ -99,6 +101,7 @@ impl World {
                 match model.unsubscribe().map_err(|it| it.into_parts()) {
                     Ok(model) => {
                         self.check_records(net.records.take().unwrap(), net.id);
+                        net.was_subscribed = true;
                         AnyModel::Plain(model)
                     }
                     Err((error, model)) => {
@@ -109,7 +112,10 @@ impl World {
             }
         };
         self.pool.add(home, Handle::Model(net));
-        self.oracle.judge(true, outcome?);
+        // The profiler may still have the model's earlier pipe (PROF-5).
+        let outcome = outcome?;
+        let conflict = matches!(&outcome, Err(it) if it.kind() == ErrorKind::SubscriptionConflict);
+        self.oracle.judge(!(conflict && was_subscribed), outcome);
         Some(())
     }
 
