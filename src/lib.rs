@@ -1,4 +1,54 @@
-//! Huawei Ascend's AscendCL, checked at compile time.
+//! Huawei Ascend's AscendCL, with the lifecycle, stream limits and data races checked at compile
+//! time.
+//!
+//! No safe program causes undefined behaviour or breaks a vendor rule. The crate is written from
+//! the vendor's documents and source, and **has not been run on Ascend hardware**.
+//!
+//! # A tour
+//!
+//! ```
+//! use ascend_typestate::{Acl, Config, product::AtlasA2, sim::Simulator};
+//!
+//! // On a device, start from `Acl::load()?`.
+//! let sim = Simulator::new::<AtlasA2>();
+//! let acl = Acl::simulated(&sim).init::<AtlasA2>(&Config::default())?;
+//!
+//! // Each step borrows the one before, so nothing can be torn down too early.
+//! let device = acl.set_device(0)?;
+//! let context = device.create_context()?;
+//! let bound = context.bind()?;
+//!
+//! // The count is checked against the product.
+//! let [mut stream, _spare] = bound.create_streams()?;
+//! let input = bound.alloc_pinned_from_slice(&[1.0f32, 2.0, 3.0])?;
+//! let mut output = bound.alloc_pinned(3)?;
+//! let mut x = bound.alloc_zeroed(3)?;
+//!
+//! // The scope borrows all three buffers until the stream has finished with them.
+//! stream.scope(|s| {
+//!     let mut x = s.lend(&mut x);
+//!     s.upload(&mut x, &input)?;
+//!     s.download(&mut output, &x)
+//! })?;
+//! assert_eq!(*output, [1.0, 2.0, 3.0]);
+//! # Ok::<(), ascend_typestate::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Set up and tear down | [`Acl`], [`Context`], [`product`] |
+//! | Hold and copy data | [`DeviceBuffer`], [`PinnedBuffer`] |
+//! | Queue work and wait for it | [`Stream`], [`Scope`], [`Event`] |
+//! | Queue work and go on, or `.await` it | [`Stream::submit`], [`Pending`] |
+//! | Run an `.om` model and time its operators | [`Model`], [`profiling`] |
+//! | Write or read acl.json | [`Config`], [`config`] |
+//! | Keep handles in a struct | `into_owned`, as on [`Context`](Context::into_owned) |
+//! | Work beside another library | [`Acl::adopt`], [`Scope::with_raw`] |
+//! | Test without a device | `sim`, a default feature |
+//!
+//! Searching for a C name, such as `aclrtCreateStream`, finds its Rust form. Ids such as STR-7 name
+//! vendor rules, which `docs/safety.md` lists. A failure in `Drop` is reported through the `log`
+//! crate.
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod config;
@@ -47,4 +97,27 @@ pub mod state {
 #[doc(hidden)]
 pub mod __driver {
     pub use crate::driver::{Driver, Function, codes, types};
+}
+
+/// Compiles and runs the Rust snippets of the manual.
+#[cfg(all(doctest, feature = "sim"))]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/configuration.md")]
+    struct Configuration;
+    #[doc = include_str!("../docs/design.md")]
+    struct Design;
+    #[doc = include_str!("../docs/evidence.md")]
+    struct Evidence;
+    #[doc = include_str!("../docs/getting-started.md")]
+    struct GettingStarted;
+    #[doc = include_str!("../docs/interop.md")]
+    struct Interop;
+    #[doc = include_str!("../docs/performance.md")]
+    struct Performance;
+    #[doc = include_str!("../docs/safety.md")]
+    struct Safety;
+    #[doc = include_str!("../docs/simulator.md")]
+    struct Simulator;
 }

@@ -1,6 +1,7 @@
 //! The vendor's error codes, without their `ACL_ERROR_` prefix.
 //!
-//! A code that means different things in different releases, such as 107045, is left without a name.
+//! A code that means different things in different releases, such as 107045, is left without a
+//! name.
 
 use super::types::aclError;
 

@@ -12,6 +12,17 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What was attempted, what went wrong and, where it is known, what to do.
 ///
 /// Branch on [`kind`](Self::kind). The text is for people and may change.
+///
+/// ```
+/// # use ascend_typestate::{Acl, Config, ErrorKind, product::AtlasA2, sim::Simulator};
+/// # let acl = Acl::simulated(&Simulator::new::<AtlasA2>()).init::<AtlasA2>(&Config::default())?;
+/// # let context = acl.set_device(0)?.create_context()?.into_owned();
+/// # let bound = context.bind()?;
+/// let error = bound.alloc_zeroed::<u8>(1 << 50).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+/// assert_eq!(error.function(), Some("aclrtMalloc"));
+/// # Ok::<(), ascend_typestate::Error>(())
+/// ```
 #[derive(thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Report>);
@@ -135,7 +146,7 @@ impl Error {
     }
 }
 
-/// The same text as `Display`, since this is what `main` and `unwrap` print.
+/// The kind and the text of `Display`, since this is what `main` and `unwrap` print.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())

@@ -36,7 +36,8 @@ impl<'a> Entered<'a> {
         )
     }
 
-    /// [`new`](Self::new) for a caller that has just asked, and read `closings` at some time before.
+    /// [`new`](Self::new) for a caller that has just asked, and read `closings` at some time
+    /// before.
     pub(super) fn after(
         device: &'a DeviceCore,
         context: Handle,

@@ -222,6 +222,9 @@ impl<P: Product> Device<'_, P> {
 
     /// Closes the device whatever its count, which is the way out of a device fault.
     ///
+    /// The crate cannot see other libraries. If one in this process uses the device, call
+    /// [`reset`](Self::reset).
+    ///
     /// # Errors
     ///
     /// Refused while another token or a context holds the device, and on an

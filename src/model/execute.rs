@@ -165,7 +165,8 @@ impl Operand<'_> {
         tensor.check_type(self.data_type)?;
         tensor.check_len(tensor.buffer_len(), self.len)?;
         if !self.region.whole {
-            // A kernel may touch the padding after a tensor, and here a neighbour lies there (MEM-6).
+            // A kernel may touch the padding after a tensor, and here a neighbour lies there
+            // (MEM-6).
             return Err(tensor.mismatch("takes a whole buffer, not a part of one"));
         }
         Ok(())

@@ -23,6 +23,30 @@ use crate::{Acl, DeviceBuffer, Element, Error, ErrorKind, Result};
 ///
 /// Models with fixed shapes or batch gears load. Other dynamic shapes and dynamic image
 /// preprocessing are refused, since their buffer sizes cannot be checked.
+///
+/// ```
+/// # use ascend_typestate::{Acl, Config, DataType, product::AtlasA2, sim::{Simulator, StandIn}};
+/// # let sim = Simulator::new::<AtlasA2>();
+/// # let sum = StandIn::new(|x, y| Ok(y.get_mut::<f32>(0)?[0] = x.get::<f32>(0)?.iter().sum()));
+/// # let sum = sum.input("x", DataType::F32, [3]).output("y", DataType::F32, [1]);
+/// # sim.register_path("sum.om", sum.operator("add", "ReduceSum", Default::default())).unwrap();
+/// # let acl = Acl::simulated(&sim).init::<AtlasA2>(&Config::default())?;
+/// # let context = acl.set_device(0)?.create_context()?.into_owned();
+/// # let bound = context.bind()?;
+/// let mut model = bound.load_model("sum.om")?;
+/// assert_eq!(model.run::<f32>(&[&[1.0f32, 2.0, 4.0]])?, [[7.0]]);
+///
+/// // The same on device buffers, with its operators timed.
+/// let (mut model, mut records) = model.subscribe(acl.create_subscribe_config()?)?;
+/// let x = bound.alloc_from_slice(&[1.0f32, 2.0, 4.0])?;
+/// let mut y = model.alloc_output::<f32>(0)?;
+/// bound.create_stream()?.scope(|s| {
+///     s.execute(&mut s.lend_model(&mut model), &[&s.share(&x)], &mut [&mut s.lend(&mut y)])
+/// })?;
+/// assert_eq!(y.to_vec()?, [7.0]);
+/// assert_eq!(records.next().unwrap().op_type(), "ReduceSum");
+/// # Ok::<(), ascend_typestate::Error>(())
+/// ```
 pub struct Model<'c, S = Unsubscribed> {
     /// What `run` works with, made on first use.
     pub(super) staging: Option<Staging>,

@@ -82,8 +82,8 @@ impl Loaded {
             format!("a model of {} bytes", bytes.len()),
             retained,
             |id| {
-                // SAFETY: the context is current (MDL-1). The image is not empty, is in the memory that
-                // the run mode asks for, and is kept until the model is unloaded (MDL-2).
+                // SAFETY: the context is current (MDL-1). The image is not empty, is in the memory
+                // that the run mode asks for, and is kept until the model is unloaded (MDL-2).
                 unsafe {
                     call!(
                         context.host,

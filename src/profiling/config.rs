@@ -71,8 +71,8 @@ impl<S, P: Product> Acl<S, P> {
             .map_err(|cause| Error::io("cannot create the subscription's pipe", cause))?;
         let descriptor = Arc::new(AtomicI32::new(pipe.1.as_raw_fd()));
         let (time_switch, metrics) = options.settings();
-        // SAFETY: the switch is 0 or 1 (PROF-12). The pointer is to a writable `int` (PROF-1) on the
-        // heap, which outlives the config and any subscription made from it (PROF-2, PROF-3).
+        // SAFETY: the switch is 0 or 1 (PROF-12). The pointer is to a writable `int` (PROF-1) on
+        // the heap, which outlives the config and any subscription made from it (PROF-2, PROF-3).
         let raw = unsafe {
             driver.aclprofCreateSubscribeConfig(time_switch, metrics, descriptor.as_ptr().cast())
         };

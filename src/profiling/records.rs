@@ -16,6 +16,8 @@ use crate::logging::report;
 /// dropped. The model never waits for the reader: records beyond the
 /// [capacity](super::SubscribeOptions::capacity) are [counted](Self::losses) and discarded, and so
 /// are all of them once the reader is dropped.
+///
+/// [`Model`](crate::Model) has an example.
 pub struct Records {
     queue: Arc<Queue>,
     birth: Birth,

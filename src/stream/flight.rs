@@ -49,9 +49,10 @@ pub struct Flight {
     handed_on: Cell<bool>,
 }
 
-// SAFETY: the lane's pointers are to `Sync` values. Those in `exposed` are followed only by `secure`. After `submit` they lead into the
-// buffers that the `Pending` owns, which is `Send` only if they are, or into `'static` ones whose
-// exclusive borrow was given up for good. What they point to is plain data.
+// SAFETY: the lane's pointers are to `Sync` values. Those in `exposed` are followed only by
+// `secure`. After `submit` they lead into the buffers that the `Pending` owns, which is `Send` only
+// if they are, or into `'static` ones whose exclusive borrow was given up for good. What they point
+// to is plain data.
 unsafe impl Send for Flight {}
 // SAFETY: a shared `Stream` or `Pending` reads only `lane` and `verdict`. The cells are used under
 // an exclusive borrow of the stream, through a `Scope`, which is neither `Send` nor `Sync`.

@@ -16,6 +16,19 @@ use crate::{Failed, Result};
 /// Dropping the future is safe, and like dropping the `Pending` it blocks until the work is over.
 /// To give up sooner, await `&mut completion` under a timeout and then
 /// [take the `Pending` back](Self::into_pending).
+///
+/// ```
+/// # use ascend_typestate::{Acl, Config, product::AtlasA2, sim::Simulator};
+/// # let acl = Acl::simulated(&Simulator::new::<AtlasA2>()).init::<AtlasA2>(&Config::default())?;
+/// # let context = acl.set_device(0)?.create_context()?.into_owned();
+/// # let bound = context.bind()?;
+/// let x = bound.alloc_zeroed::<u8>(2)?.into_owned();
+/// let pending = bound.create_stream()?.submit(x, |s, x| s.fill_bytes(&mut s.lend(x), 7));
+/// let executor = tokio::runtime::Builder::new_current_thread().build().unwrap();
+/// let (_stream, x) = executor.block_on(async { pending.await })?;
+/// assert_eq!(x.to_vec()?, [7, 7]);
+/// # Ok::<(), ascend_typestate::Error>(())
+/// ```
 #[must_use = "dropping a `Completion` blocks until its work is done"]
 pub struct Completion<'c, P, B>(Option<Pending<'c, P, B>>);
 

@@ -80,7 +80,8 @@ impl Queue {
             .require("aborting a stream", Family::supports_stream_abort)?;
         let _current = self.context.enter_despite_fault()?;
         // SAFETY: the stream is valid and its context is current. No stream is left waiting for
-        // it (STR-12): work that handed a loan on is waited for before its closure's caller goes on.
+        // it (STR-12): work that handed a loan on is waited for before its closure's caller goes
+        // on.
         unsafe { call!(self.context.host, aclrtStreamAbort(self.raw.0)) }
     }
 

@@ -140,8 +140,8 @@ impl<'s, P: Product> Scope<'s, '_, P> {
         };
         self.flight
             .enqueue(Function::aclrtMemsetAsync, |driver, stream| {
-                // SAFETY: the loan has `size` bytes that the runtime allocated (MEM-15), and nothing
-                // else uses them until the landing. Any bytes are a valid `Pod`.
+                // SAFETY: the loan has `size` bytes that the runtime allocated (MEM-15), and
+                // nothing else uses them until the landing. Any bytes are a valid `Pod`.
                 unsafe { driver.aclrtMemsetAsync(to.start.cast(), size, byte.into(), size, stream) }
             })
     }
@@ -171,9 +171,9 @@ impl<'s, P: Product> Scope<'s, '_, P> {
     /// # Safety
     ///
     /// This is safe, but what `call` does with the handle is not. Of this crate's memory, its work
-    /// may read only loans to this scope and write only its [`Lent`] ones, and only if their buffers
-    /// belong to the stream's context. It must not wait for, abort or destroy the stream, or change
-    /// its failure mode.
+    /// may read only loans to this scope and write only its [`Lent`] ones, and only if their
+    /// buffers belong to the stream's context. It must not wait for, abort or destroy the stream,
+    /// or change its failure mode.
     pub fn with_raw<R>(&self, call: impl FnOnce(*mut c_void) -> R) -> Result<R> {
         self.flight.queueing(|_, stream| call(stream))
     }

@@ -11,6 +11,7 @@ mod fork;
 mod interop;
 mod lifecycle;
 mod memory;
+mod model_loading;
 mod models;
 mod portable;
 mod products;

@@ -85,7 +85,8 @@ pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, phrases: &[&dyn AsRef
 }
 
 /// Runs the calling test again in a new process, whose home is an empty directory and whose
-/// environment names no installation. `prepare` runs here and `check` there, both on that directory.
+/// environment names no installation. `prepare` runs here and `check` there, both on that
+/// directory.
 pub fn in_new_process(prepare: impl FnOnce(&Path, &mut Command), check: impl FnOnce(&Path)) {
     const CHILD_HOME: &str = "LOADER_TEST_HOME";
     if let Some(home) = env::var_os(CHILD_HOME) {

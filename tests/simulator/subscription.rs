@@ -143,7 +143,8 @@ detectors! {
         let model = model_of(rig, 1);
         let Tap { reader, fd, .. } = Tap::on(rig, model);
         let _kept = (!wrong).then_some(reader);
-        // A process that another test has just forked holds the read end until it starts its program.
+        // A process that another test has just forked holds the read end until it starts its
+        // program.
         let mut write_end = libc::pollfd { fd: fd.load(Relaxed), events: 0, revents: 0 };
         // SAFETY: it is one valid entry.
         assert_eq!(unsafe { libc::poll(&mut write_end, 1, -i32::from(wrong)) }, i32::from(wrong));

@@ -16,7 +16,8 @@ use crate::sealed::Sealed;
 /// Writes what operators read and produce, for comparing it with a reference.
 ///
 /// Say what to dump with [`model`](Self::model), [`single_operators`](Self::single_operators) or
-/// both. `C` is the content, tensors unless set, and `L` the level, operators and kernels unless set.
+/// both. `C` is the content, tensors unless set, and `L` the level, operators and kernels unless
+/// set.
 ///
 /// ```
 /// use ascend_typestate::Config;

@@ -1,4 +1,5 @@
-//! The typed way to a configuration. Each type fills in its part of the same tree that a file gives.
+//! The typed way to a configuration. Each type fills in its part of the same tree that a file
+//! gives.
 
 mod data;
 mod dumps;

@@ -125,7 +125,8 @@ impl State {
                 "a model is loaded from host memory on a host, and from device memory on the chip";
             return Err(self.refuse("MDL-2", codes::INVALID_PARAM, detail));
         }
-        // SAFETY: it is host-visible memory that `locate` has checked, or the caller vouches for it.
+        // SAFETY: it is host-visible memory that `locate` has checked, or the caller vouches for
+        // it.
         let bytes = unsafe { std::slice::from_raw_parts(address.cast(), size) };
         let stand_in = self.catalog.find_bytes(bytes)?;
         id.write(self.load(stand_in, span.map(|span| span.block))?);

@@ -199,7 +199,8 @@ impl<'t, 's, 'env, 'b: 's> Lane<'t, 's, 'env, 'b> {
         }
     }
 
-    /// The closure goes on after an error. One that came from the runtime must still fail the scope.
+    /// The closure goes on after an error. One that came from the runtime must still fail the
+    /// scope.
     #[track_caller]
     fn judge<T>(&mut self, valid: bool, outcome: Result<T>, oracle: &mut Oracle) -> Option<T> {
         self.trail.doomed |= outcome.as_ref().is_err_and(|it| it.function().is_some());

@@ -1,0 +1,224 @@
+//! Holds the manual to the tests and the source. Its Rust snippets are doctests: see `src/lib.rs`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+fn files(directory: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(root().join(directory)).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            found.extend(files(&path, extension));
+        } else if path.extension().is_some_and(|it| it == extension) {
+            found.push(path);
+        }
+    }
+    found
+}
+
+fn is_rule_id(word: &str) -> bool {
+    const GROUPS: [&str; 12] = [
+        "INIT", "LIB", "CHIP", "DEV", "CTX", "STR", "EVT", "MEM", "MDL", "PROF", "ERR", "OBS",
+    ];
+    word.split_once('-')
+        .is_some_and(|(group, number)| GROUPS.contains(&group) && number.parse::<u8>().is_ok())
+}
+
+/// The cells of each row in the tables of `page` whose last column is "Tests".
+fn rows(page: &str) -> Vec<Vec<String>> {
+    let text = read(page);
+    let tables = text.split("\n\n").filter(|block| {
+        block
+            .lines()
+            .next()
+            .is_some_and(|line| line.ends_with("| Tests |"))
+    });
+    let cells = |line: &str| {
+        line.trim_matches('|')
+            .split('|')
+            .map(|cell| cell.trim().to_owned())
+            .collect()
+    };
+    let rows: Vec<_> = tables
+        .flat_map(|table| table.lines().skip(2).map(cells))
+        .collect();
+    assert!(!rows.is_empty(), "{page} has no table of tests");
+    rows
+}
+
+fn tests_in(row: &[String]) -> impl Iterator<Item = String> {
+    row.last()
+        .unwrap()
+        .split_whitespace()
+        .map(|name| name.trim_matches('`').to_owned())
+}
+
+fn ui_tests() -> BTreeSet<String> {
+    let name = |path: PathBuf| {
+        path.strip_prefix(root().join("ui-tests"))
+            .unwrap()
+            .with_extension("")
+            .display()
+            .to_string()
+    };
+    files("ui-tests", "rs")
+        .into_iter()
+        .map(name)
+        .filter(|name| !name.ends_with(".fixed"))
+        .collect()
+}
+
+/// Functions marked `#[test]`, and the checks that `each_check!` makes tests of.
+fn test_functions() -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for path in files("tests", "rs") {
+        let text = read(path);
+        let after_attribute = text
+            .split("#[test]\n")
+            .skip(1)
+            .filter_map(|rest| rest.split_once("fn "));
+        names.extend(
+            after_attribute.filter_map(|(_, rest)| Some(rest.split_once('(')?.0.to_owned())),
+        );
+    }
+    let checks = read("tests/api/portable/mod.rs");
+    names.extend(
+        checks
+            .lines()
+            .filter_map(|line| Some(line.strip_suffix(',')?.split_once("::")?.1.to_owned())),
+    );
+    names
+}
+
+#[test]
+fn every_row_names_tests_that_exist() {
+    let known = &ui_tests() | &test_functions();
+    for row in [rows("docs/safety.md"), rows("docs/evidence.md")].concat() {
+        let missing: Vec<_> = tests_in(&row)
+            .filter(|name| !known.contains(name))
+            .collect();
+        assert!(
+            tests_in(&row).count() > 0 && missing.is_empty(),
+            "{}: no test {missing:?}",
+            row[0]
+        );
+    }
+}
+
+#[test]
+fn every_ui_test_has_a_row() {
+    let named: BTreeSet<_> = rows("docs/safety.md")
+        .iter()
+        .flat_map(|row| tests_in(row))
+        .collect();
+    assert_eq!(&ui_tests() - &named, BTreeSet::new());
+}
+
+#[test]
+fn every_row_is_whole_and_has_an_id_of_its_own() {
+    let mut seen = BTreeSet::new();
+    for row in rows("docs/safety.md") {
+        assert!(
+            row.len() == 5 && row.iter().all(|cell| !cell.is_empty()),
+            "{row:?}"
+        );
+        assert!(
+            is_rule_id(&row[0]) && seen.insert(row[0].clone()),
+            "{}",
+            row[0]
+        );
+        assert!(
+            ["Compile", "Design", "Error", "User"]
+                .iter()
+                .any(|how| row[3].starts_with(how)),
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
+fn every_rule_that_is_cited_has_a_row() {
+    let defined: BTreeSet<_> = rows("docs/safety.md")
+        .into_iter()
+        .map(|row| row[0].clone())
+        .collect();
+    let mut cited = BTreeSet::new();
+    for path in [files("src", "rs"), files("docs", "md")].concat() {
+        let text = read(path);
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        cited.extend(words.filter(|word| is_rule_id(word)).map(str::to_owned));
+    }
+    assert_eq!(&cited - &defined, BTreeSet::new());
+}
+
+#[test]
+fn the_safe_layer_never_calls_what_it_does_not_offer() {
+    let layer = [
+        "host",
+        "lifecycle",
+        "memory",
+        "stream",
+        "model",
+        "profiling",
+    ];
+    let sources = layer
+        .iter()
+        .flat_map(|module| files(Path::new("src").join(module), "rs"));
+    let source: String = sources.map(read).collect();
+    let is_called = |function: &str| source.contains(&format!("{function}("));
+    assert!(
+        is_called("aclrtSynchronizeStream"),
+        "calls are no longer recognized"
+    );
+    for function in [
+        "aclrtSynchronizeDevice",
+        "aclrtSynchronizeDeviceWithTimeout",
+        "aclrtCtxGetCurrentDefaultStream",
+        "aclrtSetStreamFailureMode",
+        "aclrtResetEvent",
+        "aclrtFreeWithDevSync",
+        "aclrtGetLastError",
+        "aclrtPeekAtLastError",
+        "aclmdlExecute",
+    ] {
+        assert!(!is_called(function), "{function}");
+    }
+}
+
+#[test]
+fn every_page_is_compiled_and_listed() {
+    let (library, readme) = (read("src/lib.rs"), read("README.md"));
+    for page in files("docs", "md") {
+        let name = format!("docs/{}", page.file_name().unwrap().display());
+        assert!(
+            library.contains(&format!("\"../{name}\"")),
+            "src/lib.rs does not compile {name}"
+        );
+        assert!(
+            readme.contains(&format!("({name})")),
+            "the README does not list {name}"
+        );
+    }
+}
+
+#[test]
+fn the_readmes_compiler_error_is_a_real_one() {
+    let (readme, real) = (
+        read("README.md"),
+        read("ui-tests/lifecycle/stream_before_context.stderr"),
+    );
+    let quoted = readme
+        .split("```text\n")
+        .find(|block| block.starts_with("error["))
+        .unwrap();
+    assert!(real.starts_with(quoted.split_once("```").unwrap().0));
+}
