@@ -3,6 +3,7 @@
 use ascend_typestate::sim::Simulator;
 
 use crate::fixtures::insist;
+use crate::journal::overhear_waiters;
 use crate::worker::Worker;
 
 const MODEL: &str = "model";
@@ -66,7 +67,9 @@ pub fn run_and_audit<R: Send + 'static>(
     program: impl FnOnce(&Simulator) -> R + Send + 'static,
 ) -> Result<(R, usize), String> {
     let (worker, theirs, mut told) = (Worker::start(), sim.clone(), Vec::new());
+    let overheard = overhear_waiters();
     let outcome = worker.run(&mut told, move || program(&theirs))?;
+    told.extend(overheard());
     let left = audit(sim, &told)?;
     worker.end();
     Ok((outcome, left))

@@ -2,11 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
-use std::sync::Once;
+use std::sync::{Mutex, Once};
 
 thread_local! {
     static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
     static LOGGER_PANICS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// What the threads that wait for streams have logged. They serve all the tests in the process.
+static FROM_WAITERS: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Returns a function that gives what those threads have logged from now until it is called.
+pub fn overhear_waiters() -> impl FnOnce() -> Vec<String> {
+    let start = FROM_WAITERS.lock().unwrap().len();
+    move || FROM_WAITERS.lock().unwrap()[start..].to_vec()
 }
 
 struct Logger;
@@ -17,7 +26,10 @@ impl log::Log for Logger {
     }
 
     fn log(&self, record: &log::Record) {
-        tell(record.args());
+        match std::thread::current().name() {
+            Some("acl-wait") => FROM_WAITERS.lock().unwrap().push(record.args().to_string()),
+            _ => tell(record.args()),
+        }
         if LOGGER_PANICS.get() {
             std::panic::resume_unwind(Box::new("the logger panics"));
         }
