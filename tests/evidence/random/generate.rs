@@ -2,6 +2,7 @@
 
 use proptest::bool::weighted;
 use proptest::collection::vec;
+use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -116,7 +117,7 @@ fn trouble() -> impl Strategy<Value = Trouble> {
     prop_oneof![
         5 => calls.prop_map(|(after, count, code)| Trouble::FailCalls { after, count, code }),
         5 => device().prop_map(Trouble::FailTask),
-        1 => device().prop_map(Trouble::Fault),
+        2 => device().prop_map(Trouble::Fault),
     ]
 }
 
@@ -162,9 +163,57 @@ fn work(depth: u32) -> BoxedStrategy<Work> {
         8 => Just(End::Ok),
         1 => select(&[End::Error, End::Panic, End::PanicThrough][..]),
     ];
-    (vec((0..3usize, op), 0..10), end)
-        .prop_map(|(ops, end)| Work { ops, end })
+    // Trouble that strikes with work in flight, just before the wait.
+    let parting = option::weighted(0.1, trouble().prop_map(cause));
+    let parts = (
+        option::weighted(0.3, relay()),
+        vec((0..3usize, op), 0..10),
+        parting,
+        end,
+    );
+    parts
+        .prop_map(|(relay, ops, parting, end)| {
+            let ops = relay
+                .into_iter()
+                .flatten()
+                .chain(ops)
+                .chain(parting)
+                .collect();
+            Work { ops, end }
+        })
         .boxed()
+}
+
+/// One scope writes a loan, perhaps in a task that fails, and its neighbour takes it and copies it.
+/// Chance alone seldom lines these up.
+fn relay() -> impl Strategy<Value = Vec<(Pick, Op)>> {
+    (0..2usize, any::<u8>(), weighted(0.4)).prop_map(|(writer, byte, fails)| {
+        let span = Span(0, None);
+        let transfer = Transfer {
+            to: 1,
+            span,
+            from: 0,
+            from_start: 0,
+            excess: 0,
+        };
+        let ops = [
+            (writer, Op::Fill(0, span, byte)),
+            (writer, Op::HandOver { loan: 0, to: 0 }),
+            (
+                1 - writer,
+                Op::Copy {
+                    transfer,
+                    shared: false,
+                },
+            ),
+        ];
+        let failure = fails.then(|| cause(Trouble::FailTask(0)));
+        failure.into_iter().chain(ops).collect()
+    })
+}
+
+fn cause(trouble: Trouble) -> (Pick, Op) {
+    (0, Op::Meanwhile(Box::new(Step::Cause(trouble))))
 }
 
 fn transfer() -> impl Strategy<Value = Transfer> {

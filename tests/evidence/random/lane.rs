@@ -215,7 +215,7 @@ impl<'t, 's, 'env, 'b: 's> Lane<'t, 's, 'env, 'b> {
         held
     }
 
-    /// One of this scope's loans, or a new one.
+    /// One of this scope's loans, counted from the one used last, or a new one.
     fn take_loan(
         &mut self,
         pick: Pick,
@@ -224,7 +224,7 @@ impl<'t, 's, 'env, 'b: 's> Lane<'t, 's, 'env, 'b> {
     ) -> Option<Held<'s, 'b>> {
         let at = pick.checked_rem(self.loans.len() + shelf.exclusive.len().min(2))?;
         let Some(at) = at.checked_sub(self.loans.len()) else {
-            return Some(self.loans.remove(at));
+            return Some(self.loans.remove(self.loans.len() - 1 - at));
         };
         let (buffer, home) = shelf.exclusive.remove(at);
         let loan = match &mut buffer.memory {

@@ -58,7 +58,7 @@ impl World {
         self.oracle.tally.count_step(performed);
     }
 
-    /// Checks every buffer once lost work has had its chance to run, and drops what is left.
+    /// Checks every buffer, and drops what is left.
     pub fn end(mut self, drop_order: &[Pick]) -> Tally {
         self.run_queued_work();
         let items = std::mem::take(&mut self.pool.0);
@@ -73,11 +73,20 @@ impl World {
 
     /// Puts handles into the pool, and checks the data of the buffers among them.
     pub fn take_back(&mut self, items: Vec<Item>) {
+        self.check_all(&items);
+        if self.oracle.tally.lost_batches > 0 {
+            // Work that could not be waited for must be unable to change what has been seen.
+            self.run_queued_work();
+            self.check_all(&items);
+        }
+        self.pool.0.extend(items);
+    }
+
+    fn check_all(&mut self, items: &[Item]) {
         for item in items {
             if let Handle::Buffer(buffer) = &item.handle {
                 check(&mut self.oracle, buffer);
             }
-            self.pool.0.push(item);
         }
     }
 
