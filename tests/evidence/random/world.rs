@@ -72,10 +72,20 @@ impl World {
     }
 
     /// Puts handles into the pool, and checks the data of the buffers among them.
-    pub fn take_back(&mut self, items: Vec<Item>) {
+    pub fn take_back(&mut self, mut items: Vec<Item>) {
         self.check_all(&items);
         if self.oracle.tally.lost_batches > 0 {
-            // Work that could not be waited for must be unable to change what has been seen.
+            // Work that could not be waited for must neither meet these writes nor undo them.
+            for item in &mut items {
+                if let Handle::Buffer(Buffer {
+                    whole,
+                    memory: Memory::Pinned(it),
+                }) = &mut item.handle
+                {
+                    it.iter_mut().for_each(|byte| *byte = !*byte);
+                    self.oracle.write(whole, it.iter().copied().map(Some));
+                }
+            }
             self.run_queued_work();
             self.check_all(&items);
         }
