@@ -85,7 +85,9 @@ impl Waiter {
         let Some(timeout) = timeout else {
             // The thread may be held up in a waker, which may even be what is calling this.
             let job = lock(&self.desk.orders).job.take();
-            drop(job.map(|job| self.desk.carry_out(job)));
+            let waker = job.map(|job| self.desk.carry_out(job));
+            // The caller has yet to secure the buffers.
+            contain(|| drop(waker));
             return !self.desk.wait_while(|orders| orders.busy).busy;
         };
         let waited =

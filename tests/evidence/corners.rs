@@ -126,6 +126,18 @@ impl Wake for Inline {
     }
 }
 
+struct PanicsOnDrop;
+
+impl Wake for PanicsOnDrop {
+    fn wake(self: Arc<Self>) {}
+}
+
+impl Drop for PanicsOnDrop {
+    fn drop(&mut self) {
+        std::panic::resume_unwind(Box::new(()));
+    }
+}
+
 #[test]
 fn a_task_that_runs_inside_its_waker_can_cancel_its_next_wait() {
     let left = audited(|sim| {
@@ -144,7 +156,8 @@ fn a_task_that_runs_inside_its_waker_can_cancel_its_next_wait() {
         let task = move || {
             let future = handed.recv().unwrap();
             let (stream, x) = block_on::<Completion<_, _>>(future).unwrap();
-            drop(start(&theirs, stream, x, Waker::noop()));
+            let next = start(&theirs, stream, x, &Arc::new(PanicsOnDrop).into());
+            drop(next);
             finish.send(()).unwrap();
         };
         let waker = Arc::new(Inline(Mutex::new(Some(Box::new(task))))).into();
