@@ -59,7 +59,7 @@ impl Subscription {
         // subscription of ours has other settings (PROF-9). What follows keeps the `int` and the
         // pipe for as long as the profiler may use them.
         let outcome = unsafe { call!(host, aclprofModelSubscribe(model, vendor.raw.0)) };
-        if let Err(error) = outcome {
+        if let Err(mut error) = outcome {
             drain.finish();
             let code = error.code();
             if matches!(
@@ -70,6 +70,7 @@ impl Subscription {
                 keep_for_good(&vendor.descriptor);
                 mem::forget((writer, drain));
                 subscriptions.lingering.push(model);
+                error = error.with_detail("the pipe is leaked, as the profiler may have kept it");
             }
             return Err(if code == Some(codes::INVALID_PROFILING_CONFIG) {
                 conflict(error)

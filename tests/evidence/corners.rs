@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, mpsc};
 use std::task::{Wake, Waker};
 
+use ascend_typestate::__driver::codes::PROFILING_FAILURE;
 use ascend_typestate::sim::Simulator;
 use ascend_typestate::{Completion, ErrorKind, Runtime, Stream};
 
@@ -166,4 +167,17 @@ fn a_task_that_runs_inside_its_waker_can_cancel_its_next_wait() {
         Ok(finished.recv()?)
     });
     assert_eq!(left, 0);
+}
+
+#[test]
+fn a_pipe_that_a_failed_subscription_has_to_leak_is_announced() {
+    audited(|sim| {
+        let context = context(sim)?;
+        let bound = context.bind()?;
+        sim.fail_next("aclprofModelSubscribe", 1, PROFILING_FAILURE)?;
+        let config = bound.create_subscribe_config()?;
+        let failed = bound.load_model(MODEL_PATH)?.subscribe(config).unwrap_err();
+        assert!(failed.to_string().contains("pipe is leaked"), "{failed}");
+        Ok(())
+    });
 }
