@@ -88,6 +88,10 @@ impl Config {
         check::profiler::is_on(&self.root())
     }
 
+    pub(crate) fn names_default_device(&self) -> bool {
+        self.root().get("defaultDevice").is_some()
+    }
+
     /// The runtime takes this setting once in a process, whatever is finalized in between.
     pub(crate) fn sets_event_mode(&self) -> bool {
         let graph = self.root().get("acl_graph");

@@ -152,7 +152,7 @@ impl Host {
         Error::of_call(
             function.name(),
             code,
-            vendor_message::take(&*self.driver, self.ledger.id),
+            vendor_message::take(&*self.driver, &self.ledger),
         )
     }
 }

@@ -17,6 +17,8 @@ pub struct Ledger {
     pub(super) id: u64,
     pub(super) birth: Birth,
     pub(crate) init: Mutex<InitHistory>,
+    /// Whether acl.json names a device for threads that have no context.
+    pub(crate) has_default_device: AtomicBool,
     pub(crate) devices: OnceLock<Box<[Arc<DeviceSlot>]>>,
     /// Counts the times that this crate has given up its last reference to a device.
     pub(crate) closings: AtomicU64,
@@ -30,6 +32,7 @@ impl Ledger {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             birth: Birth::now(),
             init: Mutex::default(),
+            has_default_device: AtomicBool::new(false),
             devices: OnceLock::new(),
             closings: AtomicU64::new(0),
             subscriptions: Mutex::default(),

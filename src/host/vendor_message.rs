@@ -2,8 +2,11 @@
 
 use std::cell::RefCell;
 use std::ffi::CStr;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::driver::Driver;
+use super::ledger::Ledger;
+use crate::driver::{Driver, codes};
 
 thread_local! {
     /// The runtime that this thread last asked, and its whole answer.
@@ -11,7 +14,15 @@ thread_local! {
 }
 
 /// Reads and clears the pending text (ERR-2).
-pub(super) fn take(driver: &dyn Driver, host: u64) -> Option<String> {
+pub(super) fn take(driver: &dyn Driver, ledger: &Ledger) -> Option<String> {
+    // On a thread with no context, asking would set the default device, for good (OBS-12).
+    if ledger.has_default_device.load(Relaxed)
+        // SAFETY: the pointer is to a local. This call sets no device.
+        && unsafe { driver.aclrtGetCurrentContext(&mut ptr::null_mut()) } != codes::SUCCESS
+    {
+        return None;
+    }
+    let host = ledger.id;
     // SAFETY: the function takes nothing and may be called at any time.
     let text = unsafe { driver.aclGetRecentErrMsg() };
     if text.is_null() {

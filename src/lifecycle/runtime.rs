@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, ptr};
 
 use crate::driver::{Function, codes, types};
@@ -130,6 +131,8 @@ fn initialize(host: &Host, config: &Config) -> Result<()> {
     };
     match outcome {
         Ok(()) => {
+            let has_default_device = &host.ledger.has_default_device;
+            has_default_device.store(config.names_default_device(), Relaxed);
             *history = InitHistory {
                 first_config: Some(config.to_json()),
                 live: true,

@@ -5,7 +5,7 @@ use std::task::{Wake, Waker};
 
 use ascend_typestate::__driver::codes::PROFILING_FAILURE;
 use ascend_typestate::sim::Simulator;
-use ascend_typestate::{Completion, ErrorKind, Runtime, Stream};
+use ascend_typestate::{Acl, Completion, ErrorKind, Runtime, Stream};
 
 use crate::audit::run_and_audit;
 use crate::fixtures::*;
@@ -180,4 +180,16 @@ fn a_pipe_that_a_failed_subscription_has_to_leak_is_announced() {
         assert!(failed.to_string().contains("pipe is leaked"), "{failed}");
         Ok(())
     });
+}
+
+#[test]
+fn an_error_on_a_thread_with_no_context_does_not_open_the_default_device() {
+    let left = audited(|sim| {
+        let acl: Runtime = Acl::simulated(sim).init(&with_default_device())?;
+        sim.fail_next("aclrtSetDevice", 1, INTERNAL_ERROR)?;
+        assert_eq!(acl.set_device(1).unwrap_err().code(), Some(INTERNAL_ERROR));
+        assert!(!sim.is_open(0));
+        Ok(())
+    });
+    assert_eq!(left, 0);
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use ascend_typestate::__driver::codes;
 use ascend_typestate::product::{AtlasA2, AtlasInference, RunMode};
 use ascend_typestate::sim::{Release, Simulator, StandIn};
-use ascend_typestate::{Context, DataType, Result, Runtime};
+use ascend_typestate::{Config, Context, DataType, Result, Runtime};
 
 use crate::rig::{AICORE_EXCEPTION, init};
 
@@ -96,6 +96,11 @@ fn allow_many_descriptors() {
 pub fn context(sim: &Simulator) -> Result<Context<'static>> {
     let acl: Runtime = init(sim)?;
     Ok(acl.set_device(0)?.create_context()?.into_owned())
+}
+
+/// Under this configuration, a call on a thread with no context may open device 0.
+pub fn with_default_device() -> Config {
+    Config::from_bytes(r#"{"defaultDevice": {"default_device": "0"}}"#).unwrap()
 }
 
 /// Repeats a raw call of the test's own until it is past the failures that were armed.
