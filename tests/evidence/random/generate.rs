@@ -13,13 +13,13 @@ pub fn program() -> impl Strategy<Value = Program> {
     let parts = (
         select(&Host::ALL[..]),
         0..1000u64,
-        any::<bool>(),
+        (any::<bool>(), weighted(0.2)),
         (any::<bool>(), vec(sort(), 0..16)),
         vec(step(), 0..80),
         vec(0..32usize, 1..8),
     );
     parts.prop_map(
-        |(host, seed, troubled, (default, sorts), steps, drop_order)| {
+        |(host, seed, (troubled, default_device), (default, sorts), steps, drop_order)| {
             let opening = [
                 Step::Init,
                 Step::SetDevice(0, 0),
@@ -41,6 +41,7 @@ pub fn program() -> impl Strategy<Value = Program> {
                 host,
                 seed,
                 troubled,
+                default_device,
                 steps,
                 drop_order,
             }
@@ -164,7 +165,9 @@ fn work(depth: u32) -> BoxedStrategy<Work> {
         1 => select(&[End::Error, End::Panic, End::PanicThrough][..]),
     ];
     // Trouble that strikes with work in flight, just before the wait.
-    let parting = option::weighted(0.1, trouble().prop_map(cause));
+    let parting = option::weighted(0.1, (pick(), pick(), trouble())).prop_map(|parting| {
+        parting.map(|(to, from, trouble)| [(0, copy_all(to, from, true)), cause(trouble)])
+    });
     let parts = (
         option::weighted(0.3, relay()),
         vec((0..3usize, op), 0..10),
@@ -177,7 +180,7 @@ fn work(depth: u32) -> BoxedStrategy<Work> {
                 .into_iter()
                 .flatten()
                 .chain(ops)
-                .chain(parting)
+                .chain(parting.into_iter().flatten())
                 .collect();
             Work { ops, end }
         })
@@ -188,28 +191,25 @@ fn work(depth: u32) -> BoxedStrategy<Work> {
 /// Chance alone seldom lines these up.
 fn relay() -> impl Strategy<Value = Vec<(Pick, Op)>> {
     (0..2usize, any::<u8>(), weighted(0.4)).prop_map(|(writer, byte, fails)| {
-        let span = Span(0, None);
-        let transfer = Transfer {
-            to: 1,
-            span,
-            from: 0,
-            from_start: 0,
-            excess: 0,
-        };
         let ops = [
-            (writer, Op::Fill(0, span, byte)),
+            (writer, Op::Fill(0, Span(0, None), byte)),
             (writer, Op::HandOver { loan: 0, to: 0 }),
-            (
-                1 - writer,
-                Op::Copy {
-                    transfer,
-                    shared: false,
-                },
-            ),
+            (1 - writer, copy_all(1, 0, false)),
         ];
         let failure = fails.then(|| cause(Trouble::FailTask(0)));
         failure.into_iter().chain(ops).collect()
     })
+}
+
+fn copy_all(to: Pick, from: Pick, shared: bool) -> Op {
+    let transfer = Transfer {
+        to,
+        span: Span(0, None),
+        from,
+        from_start: 0,
+        excess: 0,
+    };
+    Op::Copy { transfer, shared }
 }
 
 fn cause(trouble: Trouble) -> (Pick, Op) {

@@ -30,7 +30,7 @@ const DEFAULT_STEPS: u64 = 20_000;
 /// from the crate's own.
 fn run(program: Program) -> Result<Tally, String> {
     let sim = program.host.start(program.seed);
-    let mut world = World::new(&sim, program.host, program.troubled);
+    let mut world = World::new(&sim, &program);
     let mut workers = [(); program::THREADS].map(|()| Worker::start());
     let (mut current, mut told, overheard) = (0, Vec::new(), overhear_waiters());
     let changes_thread = |step: &Step| matches!(step, Step::Switch(_) | Step::EndThread);

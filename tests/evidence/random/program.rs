@@ -17,6 +17,8 @@ pub struct Program {
     pub seed: u64,
     /// Without this no [`Trouble`] happens, and every valid call must succeed.
     pub troubled: bool,
+    /// Whether acl.json names a default device.
+    pub default_device: bool,
     pub steps: Vec<Step>,
     /// For the handles that are left at the end.
     pub drop_order: Vec<Pick>,
@@ -186,6 +188,7 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (host, seed, troubled) = (self.host, self.seed, self.troubled);
         writeln!(f, "On {host:?} with seed {seed}, troubled: {troubled}")?;
+        writeln!(f, "With a default device: {}", self.default_device)?;
         (self.steps.iter()).try_for_each(|step| writeln!(f, "  {step:?}"))?;
         write!(f, "then dropping in the order {:?}", self.drop_order)
     }

@@ -4,19 +4,20 @@ use std::iter::repeat;
 use std::time::Duration;
 
 use ascend_typestate::sim::Simulator;
-use ascend_typestate::{Bound, Device, ErrorKind, Result};
+use ascend_typestate::{Acl, Bound, Config, Device, ErrorKind, Result};
 
 use super::handles::*;
 use super::models::Net;
 use super::oracle::{Oracle, Tally};
 use super::program::*;
-use crate::fixtures::{Host, MODEL_BYTES, MODEL_PATH};
+use crate::fixtures::{Host, MODEL_BYTES, MODEL_PATH, with_default_device};
 use crate::journal::{forget, heard};
-use crate::rig::{AICORE_EXCEPTION, LOST_HEARTBEAT, init};
+use crate::rig::{AICORE_EXCEPTION, LOST_HEARTBEAT};
 
 pub struct World {
     sim: Simulator,
     pub host: Host,
+    config: Config,
     allows_trouble: bool,
     contexts_made: usize,
     pub pool: Pool,
@@ -24,11 +25,15 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(sim: &Simulator, host: Host, allows_trouble: bool) -> Self {
+    pub fn new(sim: &Simulator, program: &Program) -> Self {
         Self {
             sim: sim.clone(),
-            host,
-            allows_trouble,
+            host: program.host,
+            config: program
+                .default_device
+                .then(with_default_device)
+                .unwrap_or_default(),
+            allows_trouble: program.troubled,
             contexts_made: 0,
             pool: Pool::default(),
             oracle: Oracle::default(),
@@ -122,7 +127,7 @@ impl World {
     fn init(&mut self) -> Option<()> {
         // Any handle that is alive keeps the first initialization.
         let is_held = !self.pool.0.is_empty();
-        if let Some(runtime) = heard(init(&self.sim)) {
+        if let Some(runtime) = heard(Acl::simulated(&self.sim).init(&self.config)) {
             assert!(!is_held, "AscendCL is initialized twice");
             self.pool.add(Home::default(), Handle::Runtime(runtime));
         }
