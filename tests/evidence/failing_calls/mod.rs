@@ -1,6 +1,9 @@
 //! Every C call of programs that cover the API fails in turn.
 //!
 //! A program checks its data wherever it is told of success, and the audit checks the rest.
+//!
+//! `ASCEND_TEST_ALL_FAILURES` tries each call with every code and every length of run.
+//! `ASCEND_TEST_STRIDE=n` fails only every n-th call, for slow tools such as valgrind.
 
 mod lifecycle;
 mod models;
@@ -15,7 +18,7 @@ use ascend_typestate::Result;
 use ascend_typestate::sim::Simulator;
 
 use crate::audit::run_and_audit;
-use crate::fixtures::{CODES, Host};
+use crate::fixtures::{CODES, Host, setting};
 use crate::journal::heard;
 
 type Program = fn(&Simulator) -> Result<()>;
@@ -74,7 +77,7 @@ fn run(program: Program, host: Host, failing: std::ops::Range<u64>, code: i32) -
 
 /// What each call is tried with: the length of the run of failures, and the code.
 ///
-/// By default the codes and lengths take turns, so that the suite stays quick under valgrind.
+/// By default the codes and lengths take turns, so that the suite stays quick.
 fn trials(turn: usize) -> Vec<(u64, i32)> {
     if std::env::var_os("ASCEND_TEST_ALL_FAILURES").is_some() {
         let lengths = RUNS.into_iter().chain([1]);
@@ -89,15 +92,19 @@ fn trials(turn: usize) -> Vec<(u64, i32)> {
 
 fn survives_every_failure(program: Program) {
     let (mut calls, mut runs) = (0, 0);
+    let stride = setting("ASCEND_TEST_STRIDE", 1) as usize;
     for (shift, host) in Host::ALL.into_iter().enumerate() {
         let count = run(program, host, 0..0, 0).call_count();
-        for call in 0..count {
+        for call in (shift as u64..count + shift as u64)
+            .step_by(stride)
+            .map(|it| it % count)
+        {
             for (length, code) in trials(call as usize + 2 * shift) {
                 run(program, host, call..call + length, code);
                 runs += 1;
             }
+            calls += 1;
         }
-        calls += count;
     }
     println!("{calls} calls failed in turn, in {runs} runs");
 }
