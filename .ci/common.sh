@@ -41,6 +41,11 @@ integration_tests() {
   cargo test --locked --no-fail-fast "${targets[@]}" "$@"
 }
 
+# For runners that are tens of times slower than the machine.
+thin_the_campaigns() {
+  export ASCEND_TEST_STRIDE=7 ASCEND_TEST_STEPS=3000
+}
+
 # Switches to the compiler that `rust-version` names.
 use_oldest_compiler() {
   local version prefix

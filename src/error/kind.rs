@@ -103,7 +103,8 @@ impl ErrorKind {
             Self::WrongProduct => "name the product that is installed, or `AnyProduct`",
             Self::OutOfMemory => "drop buffers or models, or see `memory_info` for what is free",
             Self::DeviceFault => {
-                "drop everything on the device, call `force_reset` or `reset`, and set it again"
+                "drop everything on the device, call `force_reset` or `reset`, and set it again; \
+                 if a model was running, restart the process"
             }
             Self::Forked => "fork before `Acl::load`, or start a new program in the child",
             Self::ProfilingActive => {

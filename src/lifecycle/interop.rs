@@ -22,6 +22,9 @@ impl Acl<Uninitialized> {
     ///   been dropped.
     /// - Until then, other code neither force-resets a device that is set through the token, nor
     ///   resets it more often than it set it.
+    ///
+    /// A handle that is forgotten, or that leaks because it cannot be destroyed, is never dropped.
+    /// [`finalize`](Acl::finalize) returns `Ok` only when nothing is left.
     pub unsafe fn adopt<P: Product>(self) -> Result<Runtime<P>> {
         Ok(Acl::new(Initialized(RuntimeCore::adopt(
             self.state.0,
@@ -52,7 +55,8 @@ impl<S, P: Product> Acl<S, P> {
     /// # Safety
     ///
     /// `raw` is null, which is an error, or an `aclrtContext` of this device. It stays valid until
-    /// the result and everything made from it have been dropped.
+    /// the result and everything made from it have been dropped, and for good if any of
+    /// them leaks. [`Context::destroy`] returns `Ok` only when nothing is left.
     pub unsafe fn context_from_raw(&self, raw: *mut c_void) -> Result<Context<'_, P>>
     where
         S: HasDevice,

@@ -137,7 +137,8 @@ impl<T: Pod> DeviceBuffer<'_, T> {
         DeviceBuffer::new(self.block, self.len)
     }
 
-    /// Frees the buffer, and returns the error that dropping it would log.
+    /// Frees the buffer, and returns the error that dropping it would log. On a faulted device the
+    /// memory is left for the reset to reclaim, which is no error.
     #[doc(alias = "aclrtFree")]
     pub fn free(self) -> Result<()> {
         self.block.release()

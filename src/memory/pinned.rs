@@ -15,8 +15,9 @@ use crate::lifecycle::{ContextCore, SharedContext};
 
 /// Elements in host memory that a stream can copy to and from. It is used like a slice.
 ///
-/// If a wait fails and the device cannot be shown to be idle, a buffer that the stream was to
-/// write moves to fresh, zeroed memory. Any other keeps its contents.
+/// If a wait fails and the device cannot be shown to be idle, a buffer that the stream could
+/// write moves to fresh, zeroed memory. That is a target of `download`, or any that was given to
+/// `lend_pinned`. Every other buffer keeps its contents.
 ///
 /// ```
 /// # use ascend_typestate::{Acl, Config, product::AtlasA2, sim::Simulator};
@@ -55,7 +56,8 @@ impl<T: Pod> PinnedBuffer<'_, T> {
         }
     }
 
-    /// Frees the buffer, and returns the error that dropping it would log.
+    /// Frees the buffer, and returns the error that dropping it would log. On a faulted device the
+    /// memory is left for the reset to reclaim, which is no error.
     #[doc(alias = "aclrtFreeHost")]
     pub fn free(self) -> Result<()> {
         self.block.release()

@@ -114,3 +114,31 @@ pub(super) fn check_count(side: &str, tensors: &[TensorInfo], given: usize) -> R
     );
     Err(Error::new(ErrorKind::TensorMismatch, detail))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn data_len(data_type: DataType, shape: &[usize], buffer_bytes: usize) -> usize {
+        let (place, name, shape) = (String::new(), String::new(), shape.to_vec());
+        TensorInfo {
+            place,
+            name,
+            data_type,
+            shape,
+            batch_axes: Vec::new(),
+            buffer_bytes,
+        }
+        .data_len()
+    }
+
+    #[test]
+    fn the_shape_gives_the_length_only_where_it_fits_the_buffer() {
+        assert_eq!(data_len(DataType::F32, &[2, 3], 64), 6);
+        // An RGB shape over a YUV 4:2:0 image.
+        assert_eq!(data_len(DataType::U8, &[4, 4, 3], 24), 24);
+        // Two complex numbers of 8 bytes.
+        assert_eq!(data_len(DataType::from_raw(16), &[2], 16), 16);
+        assert_eq!(data_len(DataType::U8, &[usize::MAX, 2], 8), 8);
+    }
+}

@@ -25,6 +25,8 @@ impl<S, P: Product> Acl<S, P> {
     }
 
     /// Creates `N` streams, or none. More than the product has is a compile error.
+    ///
+    /// That limit leaves room for the default context. Each explicit context takes streams too.
     pub fn create_streams<'c, const N: usize>(&self) -> Result<[Stream<'c, P>; N]>
     where
         S: HasContext<'c>,
@@ -69,7 +71,7 @@ impl<S, P: Product> Acl<S, P> {
     /// # Safety
     ///
     /// - `raw` is null, or an `aclrtStream` of this context that stays valid until the result is
-    ///   dropped, and for good if a wait on it marks the device faulted.
+    ///   dropped, and for good if it is forgotten or its device faults.
     /// - It was not created with `ACL_STREAM_PERSISTENT`, `ACL_STREAM_CPU_SCHEDULE` or
     ///   `ACL_STREAM_DEVICE_USE_ONLY`, and is neither bound to a model nor being captured.
     /// - Nothing else queues on it, waits for it or aborts it during a call on the result or while

@@ -11,7 +11,8 @@ use crate::{Failed, Result};
 /// The future that `.await` makes of a [`Pending`]. It runs on any executor and never blocks it.
 ///
 /// The first time that a stream's work is not ready when it is polled, the stream starts a thread
-/// to wait on, and keeps it until it is dropped.
+/// to wait on, and keeps it until it is dropped. That thread calls the waker, so a waker must not
+/// block until the same stream's next future resolves.
 ///
 /// Dropping the future is safe, and like dropping the `Pending` it blocks until the work is over.
 /// To give up sooner, await `&mut completion` under a timeout and then

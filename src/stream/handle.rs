@@ -141,7 +141,10 @@ impl<'c, P: Product> Stream<'c, P> {
         Stream::from_parts(self.parts)
     }
 
-    /// Destroys the stream, and returns the error that dropping it would log.
+    /// Waits for the stream and destroys it, and returns an error if it cannot be destroyed.
+    ///
+    /// If other code has queued on the raw handle, [`synchronize`](Self::synchronize) first: a
+    /// failure of the wait here is only logged.
     #[doc(alias = "aclrtDestroyStream")]
     pub fn destroy(self) -> Result<()> {
         let Parts { waiter, flight } = *self.parts;

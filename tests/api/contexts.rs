@@ -257,3 +257,15 @@ fn what_belongs_to_another_device_or_simulator_is_refused_before_the_call() -> O
     assert_eq!((sim.violations(), elsewhere.violations()), (vec![], vec![]));
     Ok(())
 }
+
+#[test]
+fn closing_a_device_keeps_the_binding_that_setting_another_made() {
+    with_runtime(|sim, acl| {
+        let first = thread::scope(|threads| threads.spawn(|| acl.set_device(0)).join().unwrap())?;
+        let _second = acl.set_device(1)?;
+        assert_eq!((first.device_id(), sim.current_device()), (0, Some(1)));
+        first.reset()?;
+        assert_eq!(sim.current_device(), Some(1));
+        Ok(())
+    });
+}

@@ -140,3 +140,34 @@ fn a_failure_that_hands_something_back_reads_like_its_error() -> Outcome {
     assert_eq!(Error::from(failed).to_string(), text);
     Ok(())
 }
+
+#[test]
+fn a_failure_that_hands_something_back_keeps_its_source() {
+    with_context(|_, bound| {
+        let pending = bound
+            .create_stream()?
+            .submit((), |_, ()| bound.load_model("missing.om").map(drop));
+        assert!(
+            pending
+                .wait()
+                .unwrap_err()
+                .source()
+                .is_some_and(|cause| cause.is::<std::io::Error>())
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn the_same_text_from_another_simulator_is_no_repeat() {
+    for _ in 0..2 {
+        with_context(|sim, bound| {
+            assert!(
+                failing_malloc(sim, bound, INTERNAL_ERROR)
+                    .vendor_message()
+                    .is_some()
+            );
+            Ok(())
+        });
+    }
+}

@@ -106,8 +106,10 @@ fn late_work_on_a_lost_stream_reaches_nothing_that_the_program_sees() {
         sim.run_queued_work();
         assert_eq!((&input[..2], &*output), (&[9, 7][..], &[0; 64][..]));
         assert!(input.as_ptr() != old_addresses.0 && output.as_ptr() != old_addresses.1);
+        let moved_to = output.as_ptr();
         output[3] = 5;
         output[4] = 6;
+        assert_eq!(output.as_ptr(), moved_to);
         assert_eq!(output[3..5], [5, 6]);
         assert_fails(x.to_vec(), ErrorKind::DeviceFault, &[]);
 

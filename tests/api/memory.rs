@@ -65,3 +65,29 @@ fn allocating_and_copying_create_no_event() {
         Ok(())
     });
 }
+
+#[test]
+fn a_pinned_buffer_passes_for_a_slice() {
+    with_context(|_, bound| {
+        let mut buffer = bound.alloc_pinned::<u8>(2)?;
+        AsMut::<[u8]>::as_mut(&mut buffer)[1] = 4;
+        assert_eq!(AsRef::<[u8]>::as_ref(&buffer), [0, 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_aligned_device_buffer_takes_no_padding() {
+    with_context_on(
+        &Simulator::builder().memory_per_device(1 << 20).build(),
+        |sim, bound| {
+            // The runtime adds 32 bytes of its own.
+            let _all = bound.alloc_zeroed::<u8>((1 << 20) - 32)?;
+            assert_eq!(
+                (bound.memory_info()?.free, sim.calls_to("aclrtGetMemInfo")?),
+                (0, 1)
+            );
+            Ok(())
+        },
+    );
+}

@@ -305,7 +305,7 @@ fn profiling_in_acl_json_rules_out_a_subscription() -> Outcome {
     assert_fails(
         outcome,
         ErrorKind::ProfilingActive,
-        &["acl.json has the profiler on"],
+        &["acl.json has the profiler on", "switch off"],
     );
     drop(acl);
     assert_clean(&sim);
