@@ -67,6 +67,17 @@ fn a_thousand_subscriptions_on_two_devices_leave_no_descriptor_or_thread() {
             }
         }
 
+        // A stream that is awaited starts a thread, which must end with it.
+        let context = acl.set_device(0)?.create_context()?.into_owned();
+        let x = context.bind()?.alloc_zeroed::<u8>(1)?.into_owned();
+        let pending = context
+            .bind()?
+            .create_stream()?
+            .submit(x, |s, x| s.fill_bytes(&mut s.lend(x), 1));
+        tokio::runtime::Builder::new_current_thread()
+            .build()?
+            .block_on(pending.into_future())?;
+
         // A failed subscription and an unused config give their pipes back too.
         sim.fail_next("aclprofModelSubscribe", 1, 100011)?;
         assert!(

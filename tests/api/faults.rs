@@ -368,3 +368,33 @@ fn a_pinned_target_is_moved_when_the_stream_that_took_it_over_is_lost() {
         Ok(())
     });
 }
+
+#[test]
+fn a_lost_stream_leaves_alone_a_buffer_that_it_refused() {
+    with_context(|sim, bound| {
+        let elsewhere = bound.set_device(1)?.create_context()?.into_owned();
+        let mut theirs = elsewhere.bind()?.alloc_pinned_from_slice(&[5u8])?;
+        let (mut stream, mut x) = (bound.create_stream()?, bound.alloc_zeroed::<u8>(1)?);
+        blind(sim, 99);
+        let outcome = stream.scope(|s| {
+            assert!(s.download(&mut theirs, &s.lend(&mut x)).is_err());
+            s.with_raw(drop)
+        });
+        assert_fails(outcome, ErrorKind::DeviceFault, &[]);
+        assert_eq!(*theirs, [5]);
+        Ok(())
+    });
+}
+
+#[test]
+fn the_same_failure_again_is_not_logged_again() {
+    with_context(|sim, bound| {
+        let mut stream = bound.create_stream()?;
+        blind(sim, 2);
+        assert_eq!(
+            logged(|| assert!(stream.scope(|s| s.with_raw(drop)).is_err())),
+            ""
+        );
+        Ok(())
+    });
+}

@@ -83,7 +83,8 @@ fn the_reader_tells_nothing_yet_from_nothing_more() {
         run(&mut model, 1);
         assert_eq!(records.recv_timeout(Duration::MAX)?.name(), "load");
         drop(model);
-        assert_eq!(records.try_recv()?.name(), "twice");
+        let last = records.try_recv()?;
+        assert_eq!((last.name(), last.device_id()), ("twice", 0));
         assert_eq!(
             (records.try_recv(), records.next()),
             (Err(TryRecvError::Disconnected), None)
@@ -359,4 +360,23 @@ fn a_model_that_cannot_be_unsubscribed_is_not_unloaded() -> Outcome {
         (vec![], 0)
     );
     Ok(())
+}
+
+#[test]
+fn losses_are_logged_even_when_the_reader_is_gone() {
+    with_context_on(&host(), |sim, bound| {
+        let log = logged_in_the_background(|| {
+            drop(subscribed(bound, "double.om", SubscribeOptions::new()));
+            let (mut model, _) = subscribed(bound, "long.om", SubscribeOptions::new()).unwrap();
+            sim.fail_next("aclprofGetOpNum", 1, 123456).unwrap();
+            run(&mut model, 1);
+        });
+        assert!(log.contains("lost 999 unread and 1 undecodable"), "{log}");
+        assert!(
+            log.contains("cannot be decoded: aclprofGetOpNum failed with 123456"),
+            "{log}"
+        );
+        assert!(!log.contains("lost 0 unread and 0"), "{log}");
+        Ok(())
+    });
 }

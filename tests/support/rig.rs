@@ -2,7 +2,8 @@
 #![allow(dead_code, reason = "each test binary uses a part of it")]
 
 use std::cell::RefCell;
-use std::sync::Once;
+use std::sync::{Mutex, Once};
+use std::thread;
 
 use ascend_typestate::product::{AtlasA2, Product};
 use ascend_typestate::sim::Simulator;
@@ -82,16 +83,25 @@ pub fn assert_fails<T, E: Into<Error>>(
     error
 }
 
+thread_local!(static THIS_THREAD: RefCell<String> = const { RefCell::new(String::new()) });
+static OWN_THREADS: Mutex<String> = Mutex::new(String::new());
+
 /// What this thread logs while `action` runs.
 pub fn logged(action: impl FnOnce()) -> String {
-    thread_local!(static LINES: RefCell<String> = const { RefCell::new(String::new()) });
     struct Logger;
     impl log::Log for Logger {
         fn enabled(&self, _: &log::Metadata) -> bool {
             true
         }
         fn log(&self, record: &log::Record) {
-            let _ = LINES.try_with(|lines| *lines.borrow_mut() += &format!("{}\n", record.args()));
+            let line = format!("{}\n", record.args());
+            if thread::current()
+                .name()
+                .is_some_and(|name| name.starts_with("acl-"))
+            {
+                *OWN_THREADS.lock().unwrap() += &line;
+            }
+            let _ = THIS_THREAD.try_with(|lines| *lines.borrow_mut() += &line);
         }
         fn flush(&self) {}
     }
@@ -100,7 +110,13 @@ pub fn logged(action: impl FnOnce()) -> String {
         log::set_logger(&Logger).unwrap();
         log::set_max_level(log::LevelFilter::Warn);
     });
-    LINES.take();
+    THIS_THREAD.take();
     action();
-    LINES.take()
+    THIS_THREAD.take()
+}
+
+/// What the crate's own threads have logged by the end of `action`, in any test.
+pub fn logged_in_the_background(action: impl FnOnce()) -> String {
+    logged(action);
+    OWN_THREADS.lock().unwrap().clone()
 }
