@@ -20,6 +20,18 @@ pub(super) struct Signature {
     pub(super) selector: Option<(usize, usize)>,
 }
 
+impl Signature {
+    /// Passes a model whose shapes are all fixed, or that has both gears and their selector.
+    fn supported(self) -> Result<Self> {
+        let mut tensors = self.inputs.iter().chain(&self.outputs);
+        match (self.gears.is_empty(), self.selector) {
+            (false, Some(_)) => Ok(self),
+            (true, None) if tensors.all(|tensor| tensor.batch_axes.is_empty()) => Ok(self),
+            _ => Err(unsupported("dynamic shapes other than batch gears")),
+        }
+    }
+}
+
 /// A description that has been filled for a model that is still loaded (MDL-13).
 #[derive(Clone, Copy)]
 pub(super) struct Description<'a> {
@@ -58,13 +70,7 @@ impl Description<'_> {
         signature.outputs = (0..outputs)
             .map(|index| self.output(index))
             .collect::<Result<_>>()?;
-
-        let mut tensors = signature.inputs.iter().chain(&signature.outputs);
-        match (signature.gears.is_empty(), signature.selector) {
-            (false, Some(_)) => Ok(signature),
-            (true, None) if tensors.all(|tensor| tensor.batch_axes.is_empty()) => Ok(signature),
-            _ => Err(unsupported("dynamic shapes other than batch gears")),
-        }
+        signature.supported()
     }
 
     /// The shape of an output at the gear that is set.
@@ -230,4 +236,34 @@ fn unsupported(feature: &str) -> Error {
         format!("the model uses {feature}, which this crate cannot run"),
     )
     .with_advice("convert it with fixed shapes or with batch gears")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sized_tensor(shape: [i64; 2]) -> TensorInfo {
+        let dims = dims(|raw| {
+            raw.dimCount = 2;
+            raw.dims[..2].copy_from_slice(&shape);
+            Ok(())
+        });
+        tensor(String::new(), "x".into(), DataType::U8, 64, dims.unwrap())
+    }
+
+    /// A stand-in cannot show this: it gives an open shape no size, which is refused earlier.
+    #[test]
+    fn an_open_dimension_without_gears_is_refused_even_with_a_size() {
+        let refusal = |input, output| {
+            let signature = Signature {
+                inputs: vec![sized_tensor(input)],
+                outputs: vec![sized_tensor(output)],
+                ..Signature::default()
+            };
+            signature.supported().err().map(|error| error.kind())
+        };
+        assert_eq!(refusal([1, -1], [1, 2]), Some(ErrorKind::Unsupported));
+        assert_eq!(refusal([1, 2], [-1, 2]), Some(ErrorKind::Unsupported));
+        assert_eq!(refusal([1, 2], [0, 2]), None);
+    }
 }
