@@ -76,7 +76,7 @@ impl<'c, P: Product, B> Pending<'c, P, B> {
         parts
             .waiter
             .as_ref()
-            .is_none_or(|waiter| waiter.is_free_within(Some(timeout)))
+            .is_none_or(|waiter| waiter.is_free_within(timeout))
             && parts.flight.is_ready_within(timeout)
     }
 
@@ -162,7 +162,7 @@ impl<P, B> Pending<'_, P, B> {
     /// Blocks until a wait that was handed to the waiter's thread is over.
     fn rejoin(&mut self) {
         if let Some(waiter) = &self.stream.parts.waiter {
-            waiter.is_free_within(None);
+            waiter.finish();
         }
     }
 }

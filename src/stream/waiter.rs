@@ -76,20 +76,25 @@ impl Waiter {
         orders.busy
     }
 
-    /// Whether no wait is under way, after blocking up to `timeout` for that.
-    pub(super) fn is_free_within(&self, timeout: Option<Duration>) -> bool {
+    /// Blocks until no wait is under way.
+    pub(super) fn finish(&self) {
         // The thread does not exist in a forked child.
+        if self.birth.has_forked() {
+            return;
+        }
+        // The thread may be held up in a waker, which may even be what is calling this.
+        let job = lock(&self.desk.orders).job.take();
+        let waker = job.map(|job| self.desk.carry_out(job));
+        // The caller has yet to secure the buffers.
+        contain(|| drop(waker));
+        drop(self.desk.wait_while(|orders| orders.busy));
+    }
+
+    /// Whether no wait is under way, after blocking up to `timeout` for that.
+    pub(super) fn is_free_within(&self, timeout: Duration) -> bool {
         if self.birth.has_forked() {
             return true;
         }
-        let Some(timeout) = timeout else {
-            // The thread may be held up in a waker, which may even be what is calling this.
-            let job = lock(&self.desk.orders).job.take();
-            let waker = job.map(|job| self.desk.carry_out(job));
-            // The caller has yet to secure the buffers.
-            contain(|| drop(waker));
-            return !self.desk.wait_while(|orders| orders.busy).busy;
-        };
         let waited =
             self.desk
                 .changed
