@@ -17,6 +17,11 @@ pub fn required<T>(argument: Option<T>) -> Outcome<T> {
     argument.ok_or_else(|| Refusal::new(codes::INVALID_PARAM, "an argument is null"))
 }
 
+/// [`required`] for a pointer that the function uses as it is.
+pub fn required_pointer<T>(pointer: *const T) -> Outcome {
+    required((!pointer.is_null()).then_some(()))
+}
+
 /// An argument of a simulated function, made from the C argument.
 pub trait Argument<C> {
     /// # Safety

@@ -10,7 +10,7 @@ mod resources;
 mod rng;
 mod state;
 
-pub(super) use abi::{Code, ModelId, Out, required};
+pub(super) use abi::{Code, ModelId, Out, required, required_pointer};
 pub(super) use call::{Call, PATIENCE, Shared};
 pub(super) use dispatch::Host;
 pub(super) use id::{Id, IdMap, NumberMap};

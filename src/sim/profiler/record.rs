@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::driver::codes;
 use crate::driver::types::*;
-use crate::sim::host::{ModelId, NumberMap, Out, Outcome, State, required};
+use crate::sim::host::{ModelId, NumberMap, Out, Outcome, State, required, required_pointer};
 use crate::sim::model::{Compiled, Operator};
 
 /// Five words: a checksum, then these. The rest of a record is zeros.
@@ -256,7 +256,7 @@ impl State {
         size: usize,
         index: u32,
     ) -> Outcome<Option<Record>> {
-        required((!records.is_null()).then_some(()))?;
+        required_pointer(records)?;
         if !size.is_multiple_of(self.record_size()) || u32::try_from(size).is_err() {
             let detail = format!("{size} bytes are not whole records under 4 GiB");
             return Err(self.refuse("PROF-14", codes::INVALID_PARAM, detail));
@@ -301,7 +301,7 @@ impl State {
         to: *mut c_char,
         len: usize,
     ) -> Outcome {
-        required((!to.is_null()).then_some(()))?;
+        required_pointer(to)?;
         let needed = self.text_len(record, text)? + 1;
         if len != needed {
             let refusal = self.refuse(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::pipe::{Pipe, Slot, Tampering};
 use crate::driver::codes;
 use crate::driver::types::*;
-use crate::sim::host::{Call, Id, Outcome, Refusal, State, required};
+use crate::sim::host::{Call, Id, Outcome, Refusal, State, required_pointer};
 
 #[derive(Clone, Copy)]
 pub(super) struct Config {
@@ -41,7 +41,7 @@ impl State {
         let slot = unsafe { Slot::new(fd) };
         if slot.is_none() {
             self.violate("PROF-1", format!("{fd:p} is not the address of an int"));
-            required((!fd.is_null()).then_some(()))?;
+            required_pointer(fd)?;
         }
         if !matches!(time_switch, 0 | 1) {
             return Err(self.refuse(

@@ -5,7 +5,7 @@ use std::ptr;
 use super::{Place, Span};
 use crate::driver::codes;
 use crate::driver::types::*;
-use crate::sim::host::{Call, Id, Outcome, Refusal, State, required};
+use crate::sim::host::{Call, Id, Outcome, Refusal, State, required_pointer};
 use crate::sim::work::{Access, Work};
 
 /// The runtime works out the direction, and a staged copy to the device.
@@ -120,7 +120,8 @@ impl State {
         count: usize,
         kind: aclrtMemcpyKind,
     ) -> Outcome<Ends> {
-        required((!to.is_null() && !from.is_null()).then_some(()))?;
+        required_pointer(to)?;
+        required_pointer(from)?;
         if kind > KIND_STAGED {
             return Err(self.refuse(
                 "MEM-10",
@@ -150,7 +151,7 @@ impl State {
     }
 
     fn fill_target(&mut self, to: *mut c_void, capacity: usize, count: usize) -> Outcome<Span> {
-        required((!to.is_null()).then_some(()))?;
+        required_pointer(to)?;
         self.expect_room(capacity, count)?;
         let (_, device) = self.current_context()?;
         let span = self.operand(to.addr(), count, device)?;

@@ -2,7 +2,7 @@
 
 use crate::driver::codes;
 use crate::driver::types::*;
-use crate::sim::host::{Call, Id, Out, Outcome, Refusal, State, required};
+use crate::sim::host::{Call, Id, Out, Outcome, Refusal, State, required, required_pointer};
 use crate::sim::work::{Awaited, Mark, Point, Work};
 
 /// Flags that the safe layer has no use for. The first is what a plain event has for `SYNC`.
@@ -132,7 +132,7 @@ impl State {
 
     /// The event behind a caller's handle.
     fn checked_event(&mut self, id: Id) -> Outcome<&mut Event> {
-        required((!id.is_null()).then_some(()))?;
+        required_pointer(id.handle::<c_void>())?;
         let Some(event) = self.events.get(&id) else {
             return Err(self.refuse(
                 "EVT-11",
