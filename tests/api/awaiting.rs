@@ -1,8 +1,7 @@
 //! Awaiting a `Pending`.
 
-use std::pin::Pin;
 use std::sync::{Arc, mpsc};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
 use ascend_typestate::product::AnyProduct;
@@ -31,10 +30,6 @@ fn waker() -> (Waker, mpsc::Receiver<()>) {
     (Arc::new(Bell(ring)).into(), rung)
 }
 
-fn poll<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
-    Pin::new(future).poll(&mut Context::from_waker(waker))
-}
-
 #[test]
 fn polling_never_blocks_and_the_latest_waker_is_woken() {
     with_context(|sim, bound| {
@@ -44,17 +39,20 @@ fn polling_never_blocks_and_the_latest_waker_is_woken() {
             let mut future = fill(stream, output, byte);
             let ((stale, stale_rung), (latest, rung)) = (waker(), waker());
             assert!(
-                poll(&mut future, &stale).is_pending() && poll(&mut future, &latest).is_pending()
+                poll_once(&mut future, &stale).is_pending()
+                    && poll_once(&mut future, &latest).is_pending()
             );
             sim.resume(0)?;
             rung.recv()?;
-            let Poll::Ready(outcome) = poll(&mut future, &latest) else {
+            let Poll::Ready(outcome) = poll_once(&mut future, &latest) else {
                 panic!("woken too early")
             };
             (stream, output) = outcome?;
             assert_eq!(*output, [byte; 4]);
             assert!(stale_rung.try_recv().is_err());
-            assert!(poll(&mut future, &latest).is_pending() && future.into_pending().is_none());
+            assert!(
+                poll_once(&mut future, &latest).is_pending() && future.into_pending().is_none()
+            );
         }
         Ok(stream.destroy()?)
     });
@@ -65,7 +63,7 @@ fn dropping_the_future_waits_for_the_work() {
     with_context(|sim, bound| {
         sim.stall(0)?;
         let mut future = fill(bound.create_stream()?, bound.alloc_pinned(4)?, 1);
-        assert!(poll(&mut future, Waker::noop()).is_pending());
+        assert!(poll_once(&mut future, Waker::noop()).is_pending());
         std::thread::scope(|threads| {
             threads.spawn(|| drop(future));
             std::thread::sleep(Duration::from_millis(20));
@@ -83,7 +81,7 @@ fn a_waker_that_panics_does_not_hang_the_next_wait() {
             sim.stall(0)?;
             let mut future = fill(stream, output, byte);
             let (deaf, _) = waker();
-            assert!(poll(&mut future, &deaf).is_pending());
+            assert!(poll_once(&mut future, &deaf).is_pending());
             sim.resume(0)?;
             (stream, output) = future.into_pending().unwrap().wait()?;
             assert_eq!(*output, [byte; 4]);

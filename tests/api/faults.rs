@@ -319,10 +319,7 @@ fn an_outer_scope_keeps_the_fault_of_an_inner_one_that_has_ended() {
 #[test]
 fn submitted_work_that_hands_a_loan_on_is_waited_for_at_once() -> Outcome {
     let sim = a2();
-    let context = init::<AtlasA2>(&sim)?
-        .set_device(0)?
-        .create_context()?
-        .into_owned();
+    let context = context(&sim)?;
     let bound = context.bind()?;
     let x = Box::leak(Box::new(bound.alloc_zeroed::<u8>(4)?.into_owned()));
     let ([mut outer, inner], mut pending) = (bound.create_streams()?, None);

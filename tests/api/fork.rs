@@ -1,7 +1,7 @@
 //! A forked child calls nothing.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::task::{Context, Waker};
+use std::task::Waker;
 
 use ascend_typestate::ErrorKind;
 use ascend_typestate::product::AtlasA2;
@@ -84,11 +84,7 @@ fn a_forked_child_does_not_wait_for_its_parents_thread() {
             .create_stream()?
             .submit(x, |s, x| s.fill_bytes(&mut s.lend_pinned(x), 1))
             .into_future();
-        assert!(
-            std::pin::Pin::new(&mut future)
-                .poll(&mut Context::from_waker(Waker::noop()))
-                .is_pending()
-        );
+        assert!(poll_once(&mut future, Waker::noop()).is_pending());
         let pending = fork(future.into_pending().unwrap(), |pending| {
             assert_fails(pending.wait(), ErrorKind::Forked, &[]);
             Ok(())

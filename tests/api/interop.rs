@@ -256,7 +256,7 @@ fn foreign_memory_goes_back_to_its_own_deallocator_with_the_context_current() {
 #[test]
 fn a_deallocator_that_fails_or_panics_is_an_error() -> Outcome {
     let sim = a2();
-    let context = init(&sim)?.set_device(0)?.create_context()?.into_owned();
+    let context = context(&sim)?;
     assert_fails(
         foreign(&sim, context.bind()?, |_| INTERNAL_ERROR)?.free(),
         ErrorKind::Other,

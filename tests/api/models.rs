@@ -1,7 +1,6 @@
 //! Running models.
 
 use ascend_typestate::model::HostTensor;
-use ascend_typestate::product::AtlasA2;
 use ascend_typestate::sim::StandIn;
 use ascend_typestate::{DataType, ErrorKind};
 
@@ -388,10 +387,7 @@ fn a_failed_run_is_an_error_and_gives_no_stale_output() {
 #[test]
 fn only_a_model_that_a_lost_stream_was_running_is_never_unloaded() -> Outcome {
     let sim = host();
-    let context = init::<AtlasA2>(&sim)?
-        .set_device(0)?
-        .create_context()?
-        .into_owned();
+    let context = context(&sim)?;
     let bound = context.bind()?;
     let (mut running, idle) = (
         bound.load_model_from_bytes(b"the bytes of double.om")?,

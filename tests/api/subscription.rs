@@ -350,7 +350,7 @@ fn a_failed_unsubscribe_hands_back_a_model_that_still_reports() {
 #[test]
 fn a_model_that_cannot_be_unsubscribed_is_not_unloaded() -> Outcome {
     let sim = host();
-    let context = init(&sim)?.set_device(0)?.create_context()?.into_owned();
+    let context = context(&sim)?;
     let (model, _records) = subscribed(context.bind()?, "double.om", SubscribeOptions::new())?;
     sim.fail_next("aclprofModelUnSubscribe", 1, INTERNAL_ERROR)?;
     assert!(logged(|| drop(model)).contains("double.om"));

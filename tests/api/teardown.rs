@@ -108,10 +108,7 @@ fn a_forgotten_child_leaks_its_parents() -> Outcome {
 #[test]
 fn forgotten_work_keeps_its_buffers_for_good() -> Outcome {
     let sim = a2();
-    let context = init::<AtlasA2>(&sim)?
-        .set_device(0)?
-        .create_context()?
-        .into_owned();
+    let context = context(&sim)?;
     let x = context.bind()?.alloc_zeroed::<u8>(4)?.into_owned();
     mem::forget(
         context
@@ -208,10 +205,7 @@ fn explicit_teardown_returns_the_failure() -> Outcome {
 #[test]
 fn a_failed_drop_does_not_fail_a_later_call() -> Outcome {
     let sim = a2();
-    let context = init::<AtlasA2>(&sim)?
-        .set_device(0)?
-        .create_context()?
-        .into_owned();
+    let context = context(&sim)?;
     let bound = context.bind()?;
     sim.fail_next("aclrtFreeHost", 1, INTERNAL_ERROR)?;
     drop(bound.alloc_pinned::<u8>(4)?);

@@ -1,10 +1,10 @@
 //! What `init` checks against the machine, and what it hands to the runtime.
 
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::{env, thread};
 
 use ascend_typestate::config::*;
 use ascend_typestate::product::*;
@@ -49,17 +49,9 @@ fn is_child_with(variable: &str, value: impl AsRef<OsStr>) -> bool {
     if env::var_os(MARK).is_some() {
         return true;
     }
-    let output = crate::c_library::program(env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap()])
-        .env(MARK, "1")
-        .env(variable, value)
-        .output()
-        .unwrap();
-    let said = String::from_utf8_lossy(&output.stdout);
-    assert!(
-        output.status.success() && said.contains("1 passed"),
-        "{said}"
-    );
+    crate::c_library::rerun_this_test(|child| {
+        child.env(MARK, "1").env(variable, value);
+    });
     false
 }
 

@@ -77,8 +77,7 @@ pub fn run_and_audit<R: Send + 'static>(
 
 mod tests {
     use super::*;
-    use crate::fixtures::context;
-    use crate::rig::a2;
+    use crate::rig::{a2, context};
 
     #[test]
     fn a_leak_is_explained_only_by_an_announcement_of_its_own_sort() {

@@ -10,7 +10,7 @@ use ascend_typestate::{Acl, Completion, ErrorKind, Runtime, Stream};
 use crate::audit::run_and_audit;
 use crate::fixtures::*;
 use crate::journal::*;
-use crate::rig::{INTERNAL_ERROR, Outcome, init};
+use crate::rig::{INTERNAL_ERROR, Outcome, context, init, poll_once};
 
 /// Runs `program`, which must pass the audit, and returns how many resources it leaves.
 fn audited(program: fn(&Simulator) -> Outcome) -> usize {

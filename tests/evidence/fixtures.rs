@@ -1,6 +1,5 @@
 //! The hosts, the model and the executor that the tests share.
 
-use std::pin::pin;
 use std::sync::{Arc, Once};
 use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
@@ -9,9 +8,9 @@ use std::time::Duration;
 use ascend_typestate::__driver::codes;
 use ascend_typestate::product::{AtlasA2, AtlasInference, RunMode};
 use ascend_typestate::sim::{Release, Simulator, StandIn};
-use ascend_typestate::{Config, Context, DataType, Result, Runtime};
+use ascend_typestate::{Config, DataType};
 
-use crate::rig::{AICORE_EXCEPTION, init};
+use crate::rig::{AICORE_EXCEPTION, poll_once};
 
 pub const MODEL_PATH: &str = "scramble.om";
 pub const MODEL_BYTES: &[u8] = b"scramble";
@@ -92,12 +91,6 @@ fn allow_many_descriptors() {
     });
 }
 
-/// An explicit context of device 0, which holds the device and the runtime.
-pub fn context(sim: &Simulator) -> Result<Context<'static>> {
-    let acl: Runtime = init(sim)?;
-    Ok(acl.set_device(0)?.create_context()?.into_owned())
-}
-
 /// Under this configuration, a call on a thread with no context may open device 0.
 pub fn with_default_device() -> Config {
     Config::from_bytes(r#"{"defaultDevice": {"default_device": "0"}}"#).unwrap()
@@ -117,10 +110,6 @@ pub fn unparker() -> Waker {
         }
     }
     Arc::new(Unpark(thread::current())).into()
-}
-
-pub fn poll_once<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
-    pin!(future).poll(&mut std::task::Context::from_waker(waker))
 }
 
 /// Polls only when woken, so a lost wake-up is a hang.

@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, thread};
+use std::{env, fs};
 
 use ascend_typestate::state::Uninitialized;
 use ascend_typestate::{Acl, ErrorKind, Result};
 use tempfile::TempDir;
 
-use crate::c_library;
+use crate::{c_library, rig};
 
 pub const SINGLE: &str = "libascendcl.so";
 pub const SPLIT: &str = "libacl_rt.so";
@@ -68,20 +68,11 @@ pub fn assert_loads(result: Result<Acl<Uninitialized>>, libraries: &[PathBuf]) {
     assert_eq!(result.unwrap().libraries(), libraries);
 }
 
-/// Asserts that `result` is an error of `kind` whose text has every one of `phrases`.
+/// [`rig::assert_fails`] for phrases that may be paths.
 #[track_caller]
 pub fn assert_fails<T>(result: Result<T>, kind: ErrorKind, phrases: &[&dyn AsRef<OsStr>]) {
-    let Err(error) = result else {
-        panic!("expected {kind:?}, and it succeeded")
-    };
-    assert_eq!(error.kind(), kind, "{error}");
-    for phrase in phrases {
-        let phrase = phrase.as_ref().to_str().unwrap();
-        assert!(
-            error.to_string().contains(phrase),
-            "no {phrase:?} in: {error}"
-        );
-    }
+    let phrases = phrases.iter().map(|it| it.as_ref().to_str().unwrap());
+    rig::assert_fails(result, kind, &Vec::from_iter(phrases));
 }
 
 /// Runs the calling test again in a new process, whose home is an empty directory and whose
@@ -96,13 +87,11 @@ pub fn in_new_process(prepare: impl FnOnce(&Path, &mut Command), check: impl FnO
         return eprintln!("skipped, because the search would find this machine's installation");
     }
     let home = scratch();
-    let mut child = c_library::program(env::current_exe().unwrap());
-    child
-        .args(["--exact", thread::current().name().unwrap()])
-        .envs([("HOME", home.path()), (CHILD_HOME, home.path())])
-        .env_remove("ASCEND_HOME_PATH")
-        .env_remove("LD_LIBRARY_PATH");
-    prepare(home.path(), &mut child);
-    let report = String::from_utf8(c_library::succeed(&mut child).stdout).unwrap();
-    assert!(report.contains(" 1 passed"), "{report}");
+    c_library::rerun_this_test(|child| {
+        child
+            .envs([("HOME", home.path()), (CHILD_HOME, home.path())])
+            .env_remove("ASCEND_HOME_PATH")
+            .env_remove("LD_LIBRARY_PATH");
+        prepare(home.path(), child);
+    });
 }

@@ -3,6 +3,8 @@
 #[path = "../support/c_library.rs"]
 mod c_library;
 mod fixtures;
+#[path = "../support/rig.rs"]
+mod rig;
 
 mod broken;
 mod layouts;

@@ -1,42 +1,16 @@
 //! Many streams, threads and tasks, in flat memory.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::thread;
 
+use crate::allocations;
 use crate::rig::*;
-
-thread_local!(static ALLOCATIONS: Cell<u64> = const { Cell::new(0) });
-
-/// Counts each thread's allocations, so that other tests do not disturb the count.
-struct Counting;
-
-// SAFETY: it passes every request on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's duties are the same.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(address, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn copies_that_nobody_waits_for_stop_allocating_once_the_queue_is_full() {
     let rig = Rig::new();
     let (stream, device, pinned) = (rig.stream(), rig.device_memory(64, 0), rig.pinned(64));
-    let allocations = || {
-        let before = ALLOCATIONS.get();
-        (0..3000).for_each(|_| rig.copy(device, pinned, stream));
-        ALLOCATIONS.get() - before
-    };
+    let allocations =
+        || allocations::during(|| (0..3000).for_each(|_| rig.copy(device, pinned, stream)));
     assert_ne!(allocations(), 0);
     assert_eq!(allocations(), 0);
     rig.assert_clean();

@@ -3,6 +3,8 @@
 #[macro_use]
 mod rig;
 
+#[path = "../../benches/support/allocations.rs"]
+mod allocations;
 #[path = "../support/c_library.rs"]
 mod c_library;
 

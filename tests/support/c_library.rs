@@ -5,11 +5,11 @@
 //! `CARGO_TARGET_<TRIPLE>_LINKER` and `CARGO_TARGET_<TRIPLE>_RUNNER`.
 #![allow(dead_code, reason = "each test binary uses a part of it")]
 
-use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::OnceLock;
+use std::{env, thread};
 
 const TARGET: &str = env!("BUILD_TARGET");
 
@@ -59,6 +59,20 @@ pub fn succeed(command: &mut Command) -> Output {
         String::from_utf8_lossy(&output.stderr),
     );
     output
+}
+
+/// Runs the calling test again, in a process that `prepare` sets up. It must pass there.
+#[track_caller]
+pub fn rerun_this_test(prepare: impl FnOnce(&mut Command)) {
+    let mut child = program(env::current_exe().expect("the test's own path"));
+    child.args([
+        "--exact",
+        thread::current().name().expect("a test's thread"),
+    ]);
+    prepare(&mut child);
+    let output = succeed(&mut child);
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains(" 1 passed"), "{report}");
 }
 
 /// Cargo with the settings that built this test, so that it reuses what is already built.

@@ -2,12 +2,14 @@
 #![allow(dead_code, reason = "each test binary uses a part of it")]
 
 use std::cell::RefCell;
+use std::pin::Pin;
 use std::sync::{Mutex, Once};
+use std::task::{Poll, Waker};
 use std::thread;
 
 use ascend_typestate::product::{AtlasA2, Product};
 use ascend_typestate::sim::Simulator;
-use ascend_typestate::{Acl, Bound, Config, Error, ErrorKind, Result, Runtime};
+use ascend_typestate::{Acl, Bound, Config, Context, Error, ErrorKind, Result, Runtime};
 
 pub type Outcome = Result<(), Unexpected>;
 
@@ -33,6 +35,16 @@ pub fn a2() -> Simulator {
 
 pub fn init<P: Product>(sim: &Simulator) -> Result<Runtime<P>> {
     Acl::simulated(sim).init(&Config::default())
+}
+
+/// An explicit context of device 0, which holds the device and the runtime.
+pub fn context(sim: &Simulator) -> Result<Context<'static>> {
+    let acl: Runtime = init(sim)?;
+    Ok(acl.set_device(0)?.create_context()?.into_owned())
+}
+
+pub fn poll_once<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
+    Pin::new(future).poll(&mut std::task::Context::from_waker(waker))
 }
 
 /// Runs `test` on an initialized runtime. No rule may be broken, and nothing may be left.

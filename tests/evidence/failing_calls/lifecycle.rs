@@ -8,9 +8,9 @@ use ascend_typestate::product::{AtlasA2, Family};
 use ascend_typestate::sim::Simulator;
 use ascend_typestate::{Acl, Bound, ErrorKind, Result, Runtime};
 
-use crate::fixtures::{context, insist};
+use crate::fixtures::insist;
 use crate::journal::{forget, heard, tell};
-use crate::rig::{LOST_HEARTBEAT, init};
+use crate::rig::{LOST_HEARTBEAT, context, init};
 
 /// Sends three bytes through a stream.
 fn round_trip(bound: Bound<'_>) -> Result<()> {

@@ -6,8 +6,9 @@ use ascend_typestate::profiling::{AiCoreMetrics, Records, SubscribeOptions};
 use ascend_typestate::sim::Simulator;
 use ascend_typestate::{Model, Result};
 
-use crate::fixtures::{MODEL_BYTES, MODEL_PATH, OPERATORS, ROW, context, scramble};
+use crate::fixtures::{MODEL_BYTES, MODEL_PATH, OPERATORS, ROW, scramble};
 use crate::journal::heard;
+use crate::rig::context;
 
 fn run_rows<S>(model: &mut Model<'_, S>, rows: usize) -> Result<()> {
     let output = model.run::<u8>(&[&vec![rows as u8; rows * ROW]])?;

@@ -9,9 +9,9 @@ use ascend_typestate::{
     Bound, DeviceBuffer, Pending, PinnedBuffer, Result, Stream, StreamOptions, StreamPriority,
 };
 
-use crate::fixtures::{block_on, context};
+use crate::fixtures::block_on;
 use crate::journal::heard;
-use crate::rig::AICORE_EXCEPTION;
+use crate::rig::{AICORE_EXCEPTION, context};
 
 pub fn blocking_copies(sim: &Simulator) -> Result<()> {
     let context = context(sim)?;

@@ -12,7 +12,8 @@ use super::lane::{Lane, Peer, Shelf};
 use super::oracle::Extent;
 use super::program::*;
 use super::world::World;
-use crate::fixtures::{Host, block_on, poll_once};
+use crate::fixtures::{Host, block_on};
+use crate::rig::poll_once;
 
 /// What one batch has put at stake.
 #[derive(Debug, Default)]
